@@ -1,0 +1,1 @@
+"""Frequency plans, demodulation, samplers, routes and the campaign loop."""

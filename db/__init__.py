@@ -1,0 +1,1 @@
+"""The schema, migrations, import and export."""

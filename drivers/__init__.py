@@ -1,0 +1,1 @@
+"""Instrument drivers, one folder per role; `drivers.sim` holds their emulators."""

@@ -1,0 +1,1 @@
+"""Emulated instruments that share one simulated room and one clock."""

@@ -1,0 +1,32 @@
+"""What an emulator offers the loopback server."""
+
+from abc import ABC, abstractmethod
+from typing import Protocol
+
+
+class Session(ABC):
+    """One client's connection: a state machine that never blocks and never sleeps."""
+
+    is_dropped = False
+    """Set it to have the server hang up."""
+
+    @abstractmethod
+    def receive(self, data: bytes) -> None:
+        """Take bytes from the client, in pieces of any size."""
+
+    @abstractmethod
+    def pending(self) -> bytes:
+        """Hand over the bytes that are due by now. It is called often, so keep it cheap."""
+
+    def next_event_s(self) -> float | None:
+        """Return when a reply that is owed falls due. An unasked stream owes nothing."""
+        return None
+
+    def close(self) -> None:  # noqa: B027
+        """Learn that the client has gone."""
+
+
+class Emulator(Protocol):
+    """An instrument, whose state outlives its connections as hardware's does."""
+
+    def open(self) -> Session: ...

@@ -1,0 +1,1 @@
+"""The command line, the rig file, and the jobs that cross floors."""

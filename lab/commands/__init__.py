@@ -1,0 +1,4 @@
+"""One module per command, each holding a `command`.
+
+`vlplab --help` imports them all, so they import only click and `lab.options` at the top.
+"""

@@ -1,0 +1,1 @@
+"""Poses, radiation patterns and the light channel, with the basics that every floor shares."""
