@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
+from estimators.settings import checked
 from optics.errors import InputError
 
 if TYPE_CHECKING:
@@ -82,4 +83,4 @@ def make(method: str, /, leds: "ArrayLike | None" = None, **settings: Any) -> "E
         raise InputError(
             f"{method} has no setting {unknown[0]!r}; it has {', '.join(known) or 'none'}"
         )
-    return model.set_params(**settings)
+    return model.set_params(**checked(type(model), settings))
