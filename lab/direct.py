@@ -1,0 +1,160 @@
+"""Readings straight from the simulated room, with the mean and sigma of those over the wire."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from calibration.reading import Reading
+from calibration.tones import nominal_timing, plan_tones
+from db.fingerprints import Fingerprints
+from drivers.sim.room import Room, intended_output
+from drivers.sim.stage import Stage
+from drivers.sim.world import World
+from lab.rigfile import Rig
+from optics.arrays import Floats, Ints
+from optics.bounds import cramer_rao
+from optics.flags import ReadingFlag
+from optics.pose import wrap_deg
+from optics.settings import Vector3
+from optics.space import Box
+
+Seed = int | Sequence[int]
+
+_UNDER_NOISE_SIGMAS = 3.0
+
+
+def room_of(rig: Rig) -> Room:
+    """Build the hidden truth of a rig file."""
+    return Room(rig.room, rig.leds, rig.simulation)
+
+
+def noise_sigma(rig: Rig, room: Room, rss: Floats) -> Floats:
+    """Return the sigma [..., LEDs] of readings whose noise-free RSS is given."""
+    density_v2_hz = room.noise_v2_hz(room.mean_v(rss))
+    return np.sqrt(density_v2_hz / rig.daq.capture_s)[..., None] * np.ones(rss.shape[-1])
+
+
+def read_room(
+    rig: Rig,
+    room_xyz_m: ArrayLike,
+    attitude_deg: ArrayLike | None = None,
+    *,
+    seed: Seed = 0,
+    is_noisy: bool = True,
+) -> Fingerprints:
+    """Read a rig's simulated room at poses [n, 3], with warm LEDs and no drift.
+
+    No attitude means level. The result has IMU attitudes if the rig has an IMU, and range
+    differences if it measures them. Without noise, sigmas are still those that the rig would have.
+    """
+    room, rng = room_of(rig), np.random.default_rng(seed)
+    points = np.asarray(room_xyz_m, dtype=float).reshape(-1, 3)
+    attitudes = np.zeros_like(points) + (0.0 if attitude_deg is None else attitude_deg)
+    rss, sigma, flags, range_diff_m = _measure(
+        rig, room, points, attitudes, None, rng if is_noisy else None
+    )
+    imu_error_deg = rig.simulation.imu_noise_deg * is_noisy * rng.standard_normal(points.shape)
+    return Fingerprints(
+        led_names=tuple(led.name for led in rig.leds),
+        rss=rss,
+        room_xyz_m=points,
+        noise=sigma,
+        flags=flags,
+        range_diff_m=range_diff_m,
+        attitude_deg=wrap_deg(attitudes + imu_error_deg) if rig.imu else None,
+        reference_attitude_deg=None if attitude_deg is None else attitudes,
+    )
+
+
+def position_bound(
+    rig: Rig,
+    room_xyz_m: ArrayLike,
+    attitude_deg: ArrayLike = (0.0, 0.0, 0.0),
+    *,
+    sigma: ArrayLike | None = None,
+    tilt_sigma_deg: float | None = None,
+    is_planar: bool | None = None,
+) -> Floats:
+    """Return the Cramér-Rao bound [n, 3, 3] on the covariance of fixes at poses [n, 3].
+
+    By default the RSS has the rig's own sigma, roll and pitch are known as well as its IMU tells
+    them (exactly, if it has none), and the height is known if the workspace is flat.
+    """
+    room, truth = room_of(rig), rig.simulation
+    points = np.asarray(room_xyz_m, dtype=float).reshape(-1, 3)
+    if sigma is None:
+        sigma = noise_sigma(rig, room, room.rss(points, attitude_deg))
+    if tilt_sigma_deg is None:
+        tilt_sigma_deg = truth.imu_noise_deg if rig.imu else 0.0
+    if is_planar is None:
+        is_planar = bool(rig.workspace.size_m[2] == 0)
+
+    def whitened(points: Floats, attitudes: Floats) -> Floats:
+        rss = room.rss(points, attitudes) / sigma
+        if not rig.readings.range_differences:
+            return rss
+        ranges = _range_differences_m(room, points) / max(truth.range_noise_m, 1e-9)
+        return np.hstack([rss, ranges])
+
+    return cramer_rao(whitened, points, attitude_deg, tilt_sigma_deg, is_planar)
+
+
+@dataclass
+class DirectMeter:
+    """A meter with no generators and no digitizer. Each reading takes a capture's time."""
+
+    rig: Rig
+    world: World
+    stage: Stage
+    needs_reference = False
+
+    def start(self) -> list[float]:
+        for led in self.rig.leds:
+            self.world.drive(led.generator, led.channel, intended_output(led))
+        timing = nominal_timing(self.rig.daq)
+        return plan_tones(self.rig.leds, self.rig.readings, timing).frequencies_hz
+
+    def zero_ranges(self, room_xyz_m: Vector3, workspace: Box) -> None:
+        """Do nothing: with no wire, there are no offsets."""
+
+    def read(self) -> Reading:
+        clock, capture_s = self.stage.clock, self.rig.daq.capture_s
+        time_s = clock.now() + capture_s / 2
+        clock.sleep(capture_s)
+        self.world.catch_up(time_s)
+        room_xyz_m, attitude_deg = self.stage.carriage.at(time_s)
+        return Reading(
+            time_s,
+            *_measure(self.rig, self.world, room_xyz_m, attitude_deg, time_s, self.stage.rng),
+        )
+
+
+def _measure(
+    rig: Rig,
+    room: Room,
+    room_xyz_m: Floats,
+    attitude_deg: Floats,
+    time_s: float | None,
+    rng: np.random.Generator | None,
+) -> tuple[Floats, Floats, Ints, Floats | None]:
+    rss = room.rss(room_xyz_m, attitude_deg, time_s)
+    sigma = noise_sigma(rig, room, rss)
+    if rng:
+        rss += sigma * rng.standard_normal(rss.shape)
+    is_faint = rss < _UNDER_NOISE_SIGMAS * sigma
+    flags = is_faint * np.uint8(ReadingFlag.UNDER_NOISE)
+    if not rig.readings.range_differences:
+        return rss, sigma, flags, None
+    range_diff_m = _range_differences_m(room, room_xyz_m)
+    if rng:
+        noise_m = rig.simulation.range_noise_m * rng.standard_normal(rss[..., 1:].shape)
+        range_diff_m[..., 1:] += noise_m
+    range_diff_m[is_faint | is_faint[..., :1]] = np.nan
+    return rss, sigma, flags, range_diff_m
+
+
+def _range_differences_m(room: Room, room_xyz_m: Floats) -> Floats:
+    distances_m = room.channel.distances_m(room_xyz_m)
+    return distances_m - distances_m[..., :1]

@@ -1,0 +1,71 @@
+"""A rig file's simulated room, and the emulators that stand in it."""
+
+from dataclasses import dataclass, field
+from importlib import import_module
+from typing import Any, Self
+
+import numpy as np
+
+from drivers.clock import Clock
+from drivers.instrument import InstrumentSettings
+from drivers.sim.carriage import Carriage
+from drivers.sim.faults import Faults
+from drivers.sim.server import LoopbackServer
+from drivers.sim.stage import Stage
+from drivers.sim.world import World
+from lab.direct import Seed
+from lab.rigfile import Rig
+
+
+@dataclass
+class Simulation:
+    """The hidden side of a simulated rig: look at its truth, or do something to it."""
+
+    world: World
+    stage: Stage
+    server: LoopbackServer | None = None
+    emulators: dict[str, Any] = field(default_factory=dict)
+    """By instrument name: a generator's key in the rig file, "daq", "imu" or "positioner"."""
+
+    @classmethod
+    def of(cls, rig: Rig, clock: Clock, seed: Seed = 0, age_s: float = 0.0) -> Self:
+        # Apart, so that how often an emulator is polled cannot change the light's noise.
+        light_rng, stage_rng = np.random.default_rng(seed).spawn(2)
+        truth, carriage = rig.simulation, Carriage(rig.workspace.min)
+        sync = rig.readings.sync
+        world = World(
+            rig.room,
+            rig.leds,
+            truth,
+            generators=rig.generators,
+            sync=(sync.generator, sync.channel) if sync else None,
+            mains_hz=rig.readings.mains_hz,
+            clock=clock,
+            carriage=carriage,
+            rng=light_rng,
+            age_s=age_s,
+        )
+        quirks = {"imu_noise_deg": truth.imu_noise_deg, **truth.instruments}
+        return cls(world, Stage(clock, world, carriage, Faults(), stage_rng, quirks))
+
+    @property
+    def faults(self) -> Faults:
+        return self.stage.faults
+
+    def emulate(self, rig: Rig, server: LoopbackServer) -> Rig:
+        """Serve an emulator for each instrument, and return the rig with their addresses."""
+        self.server = server
+
+        def serve(role: str, name: str, settings: InstrumentSettings) -> InstrumentSettings:
+            emulate = import_module(f"drivers.sim.{role}").emulate
+            self.emulators[name], served = emulate(name, settings, self.stage, server)
+            return served
+
+        generators = {name: serve("generators", name, t) for name, t in rig.generators.items()}
+        tables = {
+            "generators": generators,
+            "positioner": serve("positioners", "positioner", rig.positioner),
+            "daq": serve("daqs", "daq", rig.daq),
+            "imu": serve("imus", "imu", rig.imu) if rig.imu else None,
+        }
+        return rig.model_copy(update=tables)
