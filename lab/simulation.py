@@ -1,13 +1,12 @@
 """A rig file's simulated room, and the emulators that stand in it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from importlib import import_module
 from typing import Any, Self
 
 import numpy as np
 
 from drivers.clock import Clock
-from drivers.instrument import InstrumentSettings
 from drivers.sim.carriage import Carriage
 from drivers.sim.faults import Faults
 from drivers.sim.server import LoopbackServer
@@ -45,7 +44,10 @@ class Simulation:
             rng=light_rng,
             age_s=age_s,
         )
-        quirks = {"imu_noise_deg": truth.imu_noise_deg, **truth.instruments}
+        quirks = {
+            "imu_tilt_noise_deg": truth.imu_noise_deg,
+            **truth.instruments.model_dump(exclude_none=True),
+        }
         return cls(world, Stage(clock, world, carriage, Faults(), stage_rng, quirks))
 
     @property
@@ -54,18 +56,21 @@ class Simulation:
 
     def emulate(self, rig: Rig, server: LoopbackServer) -> Rig:
         """Serve an emulator for each instrument, and return the rig with their addresses."""
+        from drivers.sim import daqs, generators, imus, positioners
+
         self.server = server
 
-        def serve(role: str, name: str, settings: InstrumentSettings) -> InstrumentSettings:
-            emulate = import_module(f"drivers.sim.{role}").emulate
-            self.emulators[name], served = emulate(name, settings, self.stage, server)
+        def serve(emulate: Callable[..., Any], name: str, table: object, *more: object) -> object:
+            self.emulators[name], served = emulate(name, table, self.stage, server, *more)
             return served
 
-        generators = {name: serve("generators", name, t) for name, t in rig.generators.items()}
         tables = {
-            "generators": generators,
-            "positioner": serve("positioners", "positioner", rig.positioner),
-            "daq": serve("daqs", "daq", rig.daq),
-            "imu": serve("imus", "imu", rig.imu) if rig.imu else None,
+            "generators": {
+                name: serve(generators.emulate, name, table)
+                for name, table in rig.generators.items()
+            },
+            "positioner": serve(positioners.emulate, "positioner", rig.positioner, rig.workspace),
+            "daq": serve(daqs.emulate, "daq", rig.daq),
+            "imu": serve(imus.emulate, "imu", rig.imu) if rig.imu else None,
         }
         return rig.model_copy(update=tables)

@@ -2,18 +2,21 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
-from drivers.errors import SetupError
-from drivers.imus.role import Imu, ImuSample
+from drivers.errors import InstrumentError
+from drivers.imus.role import Imu, ImuSample, ImuSettings
 from drivers.instrument import SIMULATED_MARK, Identity, Instrument, InstrumentSettings
-from drivers.positioners.role import Positioner
+from drivers.positioners.kinematics import GantrySettings, attitudes_deg
+from drivers.positioners.role import Drive, PoseReport, Positioner
+from drivers.sim.imus.sensor import feel
 from drivers.sim.stage import Stage
-from optics.pose import Pose, vector3, wrap_deg
+from optics.pose import Pose, attitude_of, vector3
 
 _LOST_M = 0.05
-_IMU_PERIOD_S = 0.01
+_PERIOD_S = 0.01
 
 
 class _Direct(Instrument):
@@ -34,13 +37,13 @@ class _Direct(Instrument):
 class DirectPositioner(_Direct, Positioner):
     """Reaches any pose, in the time that the rig file's speed and acceleration allow."""
 
-    FAULTS = ("lost-steps",)
+    FAULTS = ("lost_steps",)
 
     def __init__(self, name: str, settings: InstrumentSettings, stage: Stage) -> None:
         super().__init__(name, settings, stage)
-        self._home = self._pose = Pose(vector3(stage.carriage.at(stage.clock.now())[0]))
+        self._home = Pose(vector3(stage.carriage.at(stage.clock.now())[0]))
         self._slip_m = np.zeros(3)
-        self._is_homed = False
+        self._is_homed = self._is_turned = False
 
     def connect(self) -> Identity:
         self._is_homed = False
@@ -55,48 +58,79 @@ class DirectPositioner(_Direct, Positioner):
         """Accept every pose: there is no machine to have limits."""
 
     def move_to(self, pose: Pose) -> Pose:
-        if not self._is_homed:
-            raise SetupError(f"{self.name} has not been homed since it was connected")
-        if self.stage.faults.strikes(self.name, "lost-steps"):
+        self._require_homed()
+        if self.stage.faults.strikes(self.name, "lost_steps"):
             self._slip_m[0] += _LOST_M
         return self._travel(pose)
 
     def pose(self) -> Pose:
-        return self._pose
+        room_xyz_m, attitude_deg = self.stage.carriage.at(self.clock.now())
+        attitude = vector3(attitude_deg) if self._is_turned else None
+        return Pose(vector3(room_xyz_m - self._slip_m), attitude)
+
+    def drive(self, times_s: Sequence[float], poses: Sequence[Pose]) -> Drive:
+        self._require_homed()
+        self._is_turned = any(pose.attitude_deg for pose in poses)
+        knots_s = np.add(times_s, self.clock.now())
+        self.stage.carriage.follow(
+            knots_s,
+            [pose.room_xyz_m + self._slip_m for pose in poses],
+            np.unwrap(attitudes_deg(poses), period=360, axis=0),
+        )
+        return _DirectDrive(self, float(knots_s[-1]))
+
+    def _require_homed(self) -> None:
+        if not self._is_homed:
+            raise InstrumentError(f"{self.name} has not been homed since it was connected")
 
     def _travel(self, pose: Pose) -> Pose:
         now_s = self.clock.now()
         from_xyz_m, from_deg = self.stage.carriage.at(now_s)
-        to_xyz_m = pose.room_xyz_m + self._slip_m
-        travel_s = max(self.settings.travel_s(math.dist(from_xyz_m, to_xyz_m)), _IMU_PERIOD_S)
-        to_deg = pose.attitude_deg or (0.0, 0.0, 0.0)
+        to_xyz_m, to_deg = pose.room_xyz_m + self._slip_m, pose.attitude_deg or (0.0, 0.0, 0.0)
+        travel_s = max(self.settings.travel_s(math.dist(from_xyz_m, to_xyz_m)), _PERIOD_S)
+        if isinstance(self.settings, GantrySettings) and (head := self.settings.head):
+            travel_s = max(travel_s, np.abs(to_deg - from_deg).max() / head.speed_deg_s)
         self.stage.carriage.follow(
             [now_s, now_s + travel_s], [from_xyz_m, to_xyz_m], [from_deg, to_deg]
         )
         self.clock.sleep(travel_s)
-        self._pose = pose
+        self._is_turned = pose.attitude_deg is not None
         return pose
 
 
+@dataclass
+class _DirectDrive:
+    positioner: DirectPositioner
+    ends_at_s: float
+    is_done: bool = False
+
+    def service(self) -> list[PoseReport]:
+        now_s = self.positioner.clock.now()
+        self.is_done = now_s >= self.ends_at_s
+        return [PoseReport(now_s, self.positioner.pose())]
+
+
 class DirectImu(_Direct, Imu):
-    """Reports the carriage's attitude, with `imu_noise_deg` of error in each sample."""
+    """Feels what an emulated sensor would, mounted square on the receiver."""
 
     def __init__(self, name: str, settings: InstrumentSettings, stage: Stage) -> None:
-        super().__init__(name, settings, stage)
+        super().__init__(name, ImuSettings(driver=settings.driver, address=""), stage)
         self._last_s = stage.clock.now()
 
     def read(self) -> ImuSample:
         self._last_s = self.clock.now()
-        self.clock.sleep(1.001 * _IMU_PERIOD_S)
+        self.clock.sleep(1.001 * _PERIOD_S)
         return self.drain()[-1]
 
     def drain(self) -> list[ImuSample]:
-        count = int((self.clock.now() - self._last_s) / _IMU_PERIOD_S)
-        times_s = self._last_s + _IMU_PERIOD_S * np.arange(1, count + 1)
-        self._last_s += count * _IMU_PERIOD_S
-        _, attitude_deg = self.stage.carriage.at(times_s)
-        noise_deg = self.stage.quirks["imu_noise_deg"] * self.stage.rng.standard_normal((count, 3))
+        count = int((self.clock.now() - self._last_s) / _PERIOD_S)
+        if not count:
+            return []
+        times_s = self._last_s + _PERIOD_S * np.arange(1, count + 1)
+        self._last_s = float(times_s[-1])
+        felt = feel(self.stage, self.settings, times_s)
+        vectors = zip(attitude_of(felt.to_world), felt.gyro_deg_s, felt.accel_m_s2, strict=True)
         return [
-            ImuSample(float(time_s), vector3(attitude), (0.0, 0.0, 0.0), (0.0, 0.0, 9.80665))
-            for time_s, attitude in zip(times_s, wrap_deg(attitude_deg + noise_deg), strict=True)
+            ImuSample(float(time_s), *map(vector3, sample))
+            for time_s, sample in zip(times_s, vectors, strict=True)
         ]

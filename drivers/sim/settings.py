@@ -40,6 +40,12 @@ class Sway(Table):
     sigma_deg: tuple[NonNegativeFloat, NonNegativeFloat, NonNegativeFloat] = (0.0, 0.0, 0.0)
 
 
+class Quirks(Table):
+    """Hidden properties of the emulated instruments. Each has its emulator's default if unset."""
+
+    gantry_restarts_on_open: bool | None = None
+
+
 class SimulationSettings(Table):
     seed: NonNegativeInt = 0
 
@@ -73,13 +79,13 @@ class SimulationSettings(Table):
     """Volts that the photodiode's cable picks up per volt on an LED's."""
     clock_spread_ppm: NonNegativeFloat = 10.0
     range_noise_m: NonNegativeFloat = 0.01
-    imu_noise_deg: NonNegativeFloat = 0.05
+    imu_noise_deg: NonNegativeFloat = 0.02
     sway: Sway = Sway()
 
     leds: dict[str, LedTruth] = Field(default_factory=dict)
     changes: tuple[Change, ...] = ()
     swapped_cables: tuple[tuple[str, str], ...] = ()
-    instruments: dict[str, object] = Field(default_factory=dict)
+    instruments: Quirks = Quirks()
     served_speed: PositiveFloat = 1.0
     """Written by `vlplab simulate`, so that clients keep pace with its clock."""
 
