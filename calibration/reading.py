@@ -5,6 +5,8 @@ from typing import Protocol
 
 from drivers.daqs.role import Capture
 from optics.arrays import Floats, Ints
+from optics.settings import Vector3
+from optics.space import Box
 
 
 @dataclass(frozen=True)
@@ -26,8 +28,14 @@ class Reading:
 class Meter(Protocol):
     """Lights the LEDs and reads them: through instruments, or straight from a simulated room."""
 
+    needs_reference: bool
+    """Whether range differences are waiting for `zero_ranges`, as they are after each `start`."""
+
     def start(self) -> list[float]:
         """Light every LED on connected instruments and return the tones, in hertz."""
 
     def read(self) -> Reading:
         """Measure where the receiver stands, choosing the digitizer's range as needed."""
+
+    def zero_ranges(self, room_xyz_m: Vector3, workspace: Box) -> None:
+        """Measure the phase offsets of range differences, with the receiver at rest here."""
