@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
+from estimators.extras import require_installed
 from estimators.settings import checked
 from optics.errors import InputError
 
@@ -25,6 +26,11 @@ class Method:
     """The settings that make the class this method."""
     extra: str | None = None
     """The optional install that training needs."""
+
+    def require_installed(self) -> None:
+        """Raise `MissingExtraError` unless this Python has that install."""
+        if self.extra:
+            require_installed(self.extra)
 
 
 _REGRESSORS = {

@@ -11,9 +11,10 @@ from typing import Any
 
 import numpy as np
 
+from estimators.extras import require_installed
 from estimators.gp import LEAST_NOISE, Kernel
 from optics.arrays import Floats
-from optics.errors import InputError, MissingExtraError, import_extra
+from optics.errors import InputError, import_extra
 
 _SPARSE_ITERATIONS = 60
 
@@ -35,11 +36,7 @@ def learn_sparse(x: Floats, y: Floats, start: Kernel, centres: Floats) -> Kernel
 @contextmanager
 def quiet_gpflow() -> Iterator[ModuleType]:
     """Import gpflow, and drop what TensorFlow logs while it is in use."""
-    if sys.version_info >= (3, 13):
-        raise MissingExtraError(
-            "gpflow needs numpy 1, which has no build for Python 3.13 or later; "
-            "use Python 3.11 or 3.12, or the gp-* methods, which fit the same model"
-        )
+    require_installed("gpflow")
     with _native_stderr_dropped(), warnings.catch_warnings():
         warnings.simplefilter("ignore")
         gpflow = import_extra("gpflow", "gpflow")

@@ -1,0 +1,15 @@
+"""The optional installs that some methods need."""
+
+import sys
+
+from optics.errors import MissingExtraError, require_extra
+
+
+def require_installed(extra: str) -> None:
+    """Refuse, saying what to do, unless the extra `torch` or `gpflow` is installed."""
+    if extra == "gpflow" and sys.version_info >= (3, 13):
+        raise MissingExtraError(
+            "gpflow needs numpy 1, which has no build for Python 3.13 or later; "
+            "use Python 3.11 or 3.12, or the gp-* methods, which fit the same model"
+        )
+    require_extra(extra, extra)
