@@ -1,5 +1,6 @@
 """The schema, migrations, import and export."""
 
+from db.columns import read_campaign
 from db.database import Database
 from db.errors import DatabaseError, UnknownNameError
 from db.fingerprints import Fingerprints
@@ -22,4 +23,5 @@ __all__ = [
     "Points",
     "UnknownNameError",
     "Waveform",
+    "read_campaign",
 ]

@@ -130,18 +130,21 @@ class Database:
         rows = self._file.rows(query.where(schema.points.c.campaign_id == self._id(name)))
         return {row.point_id: row.reason for row in rows}
 
+    def captures(self, name: str) -> list[dict[str, Any]]:
+        """Return each stored waveform's `point_id`, rate, start and range, without its samples."""
+        table, points = schema.waveforms, schema.points
+        columns = [c for c in table.c if c.name not in ("photodiode", "volts", "sync_volts")]
+        query = select(*columns).join(points).order_by(points.c.id)
+        query = query.where(points.c.campaign_id == self._id(name), table.c.photodiode == 0)
+        return [row._asdict() for row in self._file.rows(query)]
+
     def waveforms(self, name: str) -> Iterator[tuple[int, Waveform]]:
         """Yield each stored waveform with its point's id, loading one at a time."""
-        table = schema.waveforms
-        query = select(table.c.point_id).join(schema.points).order_by(schema.points.c.id)
-        for (point_id,) in self._file.rows(
-            query.where(schema.points.c.campaign_id == self._id(name), table.c.photodiode == 0)
-        ):
-            chosen = select(table).filter_by(point_id=point_id, photodiode=0)
-            row = self._file.rows(chosen)[0]._asdict()
-            del row["point_id"], row["photodiode"]
-            row |= {key: unpack(row[key]) for key in ("volts", "sync_volts") if row[key]}
-            yield point_id, Waveform(**row)
+        query = select(*schema.waveforms.c["volts", "sync_volts"])
+        for capture in self.captures(name):
+            point_id = capture.pop("point_id")
+            volts, sync = self._file.rows(query.filter_by(point_id=point_id, photodiode=0))[0]
+            yield point_id, Waveform(unpack(volts), sync_volts=sync and unpack(sync), **capture)
 
     def _id(self, name: str) -> int:
         rows = self._file.rows(select(schema.campaigns.c.id).filter_by(name=name))

@@ -8,7 +8,8 @@ from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import Connection, NullPool, Row, create_engine
+from sqlalchemy import Connection, NullPool, Row, create_engine, event
+from sqlalchemy.engine import ExceptionContext
 from sqlalchemy.exc import DBAPIError
 
 from db.errors import DatabaseError
@@ -53,6 +54,7 @@ class DatabaseFile:
                 isolation_level="AUTOCOMMIT",
                 json_serializer=to_json,
             )
+            event.listen(engine, "handle_error", _stay_connected)
             self._connection = engine.connect()
             try:
                 self._prepare(create, read_only)
@@ -80,10 +82,7 @@ class DatabaseFile:
             connection.execute(statement)
 
     def cursor(self) -> AbstractContextManager[sqlite3.Cursor]:
-        """Give the driver's own cursor, for bulk rows, inside `reading` or `writing`.
-
-        SQLAlchemy would also drop the connection if Ctrl-C came during one of its statements.
-        """
+        """Give the driver's own cursor, for bulk rows, inside `reading` or `writing`."""
         return closing(self._sqlite.cursor())
 
     @contextmanager
@@ -167,6 +166,11 @@ class DatabaseFile:
             run("PRAGMA journal_mode=WAL")
             run(f"PRAGMA journal_size_limit={_KEPT_JOURNAL_BYTES}")
             run("PRAGMA foreign_keys=ON")
+
+
+def _stay_connected(context: ExceptionContext) -> None:
+    """Keep the connection through Ctrl-C, after which a campaign still has its status to store."""
+    context.is_disconnect = False
 
 
 def to_json(value: Any, indent: int | None = None) -> str:

@@ -1,0 +1,199 @@
+"""Read a table of fingerprints or a recording."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from db.columns import LED_PREFIXES, ORIGIN, RSS_UNIT
+from db.errors import listed
+from db.fingerprints import Fingerprints
+from db.schema import POINT_VECTORS
+from db.tables import plausible
+from db.tables.files import read_table
+from db.tables.headers import ANGLE_UNITS, RSS_UNITS, TIME_UNITS, split_unit
+from db.tables.leds import evident_led_columns, match_led_columns, named_led_columns
+from db.tables.options import ALL_LEDS, TableOptions
+from db.tables.table import Table
+from optics.arrays import Floats
+
+_COORDINATE_COLUMNS = ("x", "y", "z", "floor", "building")
+_POSITION_HEADERS = ("{}", "pos_{}", "position_{}", "{}_pos", "true_{}", "{}_true")
+_ORIGINS = {"simulated", "measured", "imported"}
+
+
+@dataclass(frozen=True)
+class Dataset:
+    table: Table
+    fingerprints: Fingerprints
+    rss_unit: str
+    unread_leds: list[str]
+    """Columns that look like LEDs but were not asked for."""
+    is_simulated: bool
+    has_stated_length_unit: bool
+
+
+def read_fingerprints(
+    path: Path | str, options: TableOptions | None = None, led_names: Sequence[str] = ()
+) -> Fingerprints:
+    """Read readings, in the order of `led_names` if given. Positions are NaN if there are none."""
+    return read_dataset(Path(path), options or TableOptions(), led_names).fingerprints
+
+
+def read_dataset(path: Path, options: TableOptions, led_names: Sequence[str] = ()) -> Dataset:
+    table = _headed(read_table(path, sheet=options.sheet), options, led_names)
+    origins = set(table.texts(ORIGIN)) if table.has(ORIGIN) else set()
+    is_export = bool(table.provenance or origins & _ORIGINS)
+    evident = evident_led_columns(table, is_export)
+    if options.rss_columns:
+        evident = named_led_columns(table, options.rss_columns)
+    columns = match_led_columns(table, led_names) if led_names else evident
+    if not columns:
+        raise table.error(
+            f"it is unclear which of the columns {listed(filter(None, table.names))} are LEDs; "
+            "name them as in rss_door, or give --leds or --rss-columns"
+        )
+    arrays = _per_led(table, columns)
+    unit = _rss_unit(table, [] if is_export else list(columns.values()), options.rss_unit)
+    if options.not_heard:
+        arrays["rss"][np.isin(arrays["rss"], options.not_heard)] = np.nan
+    if not is_export:
+        plausible.require_understood(table, arrays["rss"], unit, options.not_heard is not None)
+    if unit == "mV":
+        arrays |= {name: arrays[name] / 1000 for name in ("rss", "noise") if name in arrays}
+        unit = "V"
+    xyz, is_stated = _positions(table, options, unit, is_export)
+    arrays |= _motion(table, is_labelled=not np.isnan(xyz).all() or is_export)
+    return Dataset(
+        table,
+        Fingerprints(tuple(columns), room_xyz_m=xyz, **arrays),
+        unit,
+        unread_leds=[header for header in evident.values() if header not in table.used],
+        is_simulated="simulated" in origins,
+        has_stated_length_unit=is_stated,
+    )
+
+
+def read_vector(table: Table, array: str) -> Floats | None:
+    """Read one of `POINT_VECTORS` if any of its columns is there; an absent axis is zero."""
+    names = POINT_VECTORS[array]
+    is_angle = names[0].endswith("_deg")
+    headers = [table.find(name, name.removesuffix("_deg")) for name in names]
+    if not any(headers):
+        return None
+    vector = np.zeros((len(table), 3))
+    for axis, header in enumerate(headers):
+        if header and is_angle:
+            vector[:, axis] = table.converted(header, ANGLE_UNITS, may_be_empty=True)
+        elif header:
+            vector[:, axis] = table.numbers(header, may_be_empty=True)
+    return vector
+
+
+def read_whole_numbers(table: Table, name: str, most: int = 2**53) -> Any:
+    """Read counts or ids, from -1 up; an empty cell is 0."""
+    values = np.nan_to_num(table.numbers(name, may_be_empty=True))
+    is_wrong = (values != np.round(values)) | (values < -1) | (values > most)
+    if is_wrong.any():
+        row = int(is_wrong.argmax())
+        raise table.error(f"{name} must be a whole number up to {most}, not {values[row]:g}", row)
+    return values.astype(np.int64)
+
+
+def _headed(table: Table, options: TableOptions, led_names: Sequence[str]) -> Table:
+    """Name the columns of a file with no header, only as the user said."""
+    names, width = list(options.columns), len(table.columns)
+    if not names and any(table.names):
+        return table
+    if not names and options.coordinates and not led_names:
+        names = [ALL_LEDS]
+    if not names:
+        raise table.error(
+            f"there is no header row to say what its {width} columns hold; add one, or give "
+            f"--columns, as in --columns {ALL_LEDS},x,y,z, where {ALL_LEDS} is every LED in "
+            "order. If the positions are in another file, give --coordinates"
+        )
+    if ALL_LEDS in names:
+        leds = led_names or [f"tx{number + 1}" for number in range(width - len(names) + 1)]
+        at = names.index(ALL_LEDS)
+        names[at : at + 1] = [f"rss_{led}" for led in leds]
+    if len(names) != width:
+        raise table.error(f"it has {width} columns, but --columns names {len(names)}")
+    return replace(table, names=names)
+
+
+def _per_led(table: Table, columns: dict[str, str]) -> dict[str, Any]:
+    arrays = {}
+    for array, prefix in LED_PREFIXES.items():
+        headers = [
+            header if array == "rss" else table.find(prefix + led)
+            for led, header in columns.items()
+        ]
+        if not any(headers):
+            continue
+        is_flags = array == "flags"
+        values = np.full((len(columns), len(table)), 0 if is_flags else np.nan)
+        for row, header in zip(values, headers, strict=True):
+            if header and is_flags:
+                row[:] = read_whole_numbers(table, header, most=2**16 - 1).clip(0)
+            elif header:
+                row[:] = table.numbers(header, may_be_empty=True)
+        arrays[array] = np.ascontiguousarray(values.T)
+    differences = arrays.get("range_diff_m")
+    if differences is not None and np.nan_to_num(differences[:, 0]).any():
+        # The file's reference LED is no longer the first.
+        differences -= differences[:, :1].copy()
+    return arrays
+
+
+def _rss_unit(table: Table, headers: list[str], given: str) -> str:
+    stated = {unit for header in headers if (unit := split_unit(header)[1]) in RSS_UNITS}
+    if table.has(RSS_UNIT):
+        stated |= set(table.texts(RSS_UNIT))
+    stated |= {given, table.provenance.get("rss_unit", "")}
+    units = {RSS_UNITS.get(unit.casefold(), unit) for unit in stated if unit}
+    if len(units) > 1:
+        raise table.error(f"the readings need one unit, not {listed(sorted(units))}")
+    return units.pop() if units else ""
+
+
+def _positions(
+    readings: Table, options: TableOptions, rss_unit: str, is_export: bool
+) -> tuple[Floats, bool]:
+    """Return metres [points, 3], and whether the unit was stated. With no z column, z is 0."""
+    table = readings
+    if options.coordinates:
+        table = read_table(options.coordinates, default_names=_COORDINATE_COLUMNS)
+        if len(table) != len(readings):
+            raise table.error(f"it has {len(table)} rows, but {readings.path} has {len(readings)}")
+    x, y, z = (table.find(*(form.format(axis) for form in _POSITION_HEADERS)) for axis in "xyz")
+    if not (x or y or options.coordinates):
+        return np.full((len(table), 3), np.nan), True
+    headers = [x or "x", y or "y", *([z] if z else [])]
+    xyz = np.zeros((len(table), 3))
+    for axis, header in enumerate(headers):
+        xyz[:, axis] = table.metres(header, may_be_empty=is_export, unit=options.position_unit)
+    is_stated = is_export or bool(options.position_unit) or all(map(table.unit, headers))
+    if not is_stated:
+        if any(table.unit(header) not in ("", "m") for header in headers):
+            raise table.error(f"only some of {listed(headers)} have a unit; give each its own")
+        is_radio = rss_unit.startswith("dB")
+        largest_m = plausible.LARGEST_RADIO_SITE_M if is_radio else plausible.LARGEST_LIT_SITE_M
+        plausible.require_metres(table, xyz, largest_m, "--position-unit")
+    return xyz, is_stated
+
+
+def _motion(table: Table, is_labelled: bool) -> dict[str, Any]:
+    names = ("reference_attitude_deg", "attitude_deg", "gyro_deg_s", "accel_m_s2")
+    arrays: dict[str, Any] = {name: read_vector(table, name) for name in names}
+    if not is_labelled and arrays["attitude_deg"] is None:
+        # With no position beside it, an attitude is something that the receiver knows.
+        arrays["attitude_deg"] = arrays.pop("reference_attitude_deg")
+    time = table.find("time", "t")
+    if time and table.unit(time) in ("", *TIME_UNITS) and table.is_numeric(time):
+        arrays["time_s"] = table.converted(time, TIME_UNITS, may_be_empty=True)
+    if table.has("sequence"):
+        arrays["sequence"] = read_whole_numbers(table, "sequence")
+    return arrays
