@@ -11,16 +11,24 @@ if TYPE_CHECKING:
 PRESETS = ("desk", "warehouse", "hybrid", "tilt", "agv")
 
 
-def preset_text(name: str) -> str:
-    """Return a preset's commented TOML."""
+def preset_text(name: str, **simulation: Any) -> str:
+    """Return a preset's commented TOML, with some keys of `[simulation]` replaced."""
     if name not in PRESETS:
         raise InputError(f"unknown preset {name!r}; choose from {', '.join(PRESETS)}")
-    return files(__name__).joinpath(f"{name}.toml").read_text(encoding="utf-8")
+    text = files(__name__).joinpath(f"{name}.toml").read_text(encoding="utf-8")
+    if not simulation:
+        return text
+    import tomlkit
+    from pydantic_core import to_jsonable_python
+
+    document: Any = tomlkit.parse(text)
+    changed = document.pop("simulation").unwrap() | simulation
+    document["simulation"] = to_jsonable_python(changed, exclude_none=True)
+    return tomlkit.dumps(document)
 
 
 def load_preset(name: str, **simulation: Any) -> "Rig":
     """Return a preset's rig, with some keys of `[simulation]` replaced."""
-    from lab.rigfile import Rig, parse_rig
+    from lab.rigfile import parse_rig
 
-    tables = parse_rig(preset_text(name), f"the {name} preset").model_dump(exclude_unset=True)
-    return Rig.model_validate(tables | {"simulation": tables["simulation"] | simulation})
+    return parse_rig(preset_text(name, **simulation), f"the {name} preset")
