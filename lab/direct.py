@@ -1,11 +1,14 @@
 """Readings straight from the simulated room, with the mean and sigma of those over the wire."""
 
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from calibration import ranges
+from calibration.noise import flag_readings
 from calibration.reading import Reading
 from calibration.tones import nominal_timing, plan_tones
 from db.fingerprints import Fingerprints
@@ -15,14 +18,11 @@ from drivers.sim.world import World
 from lab.rigfile import Rig
 from optics.arrays import Floats, Ints
 from optics.bounds import cramer_rao
-from optics.flags import ReadingFlag
 from optics.pose import wrap_deg
 from optics.settings import Vector3
 from optics.space import Box
 
 Seed = int | Sequence[int]
-
-_UNDER_NOISE_SIGMAS = 3.0
 
 
 def room_of(rig: Rig) -> Room:
@@ -33,7 +33,7 @@ def room_of(rig: Rig) -> Room:
 def noise_sigma(rig: Rig, room: Room, rss: Floats) -> Floats:
     """Return the sigma [..., LEDs] of readings whose noise-free RSS is given."""
     density_v2_hz = room.noise_v2_hz(room.mean_v(rss))
-    return np.sqrt(density_v2_hz / rig.daq.capture_s)[..., None] * np.ones(rss.shape[-1])
+    return np.sqrt(density_v2_hz / _reading_s(rig))[..., None] * np.ones(rss.shape[-1])
 
 
 def read_room(
@@ -95,40 +95,59 @@ def position_bound(
         rss = room.rss(points, attitudes) / sigma
         if not rig.readings.range_differences:
             return rss
-        ranges = _range_differences_m(room, points) / max(truth.range_noise_m, 1e-9)
-        return np.hstack([rss, ranges])
+        range_diff = _range_differences_m(room, points) / max(truth.range_noise_m, 1e-9)
+        return np.hstack([rss, range_diff])
 
     return cramer_rao(whitened, points, attitude_deg, tilt_sigma_deg, is_planar)
 
 
 @dataclass
 class DirectMeter:
-    """A meter with no generators and no digitizer. Each reading takes a capture's time."""
+    """A meter with no generators and no digitizer. Each reading takes its captures' time."""
 
     rig: Rig
     world: World
     stage: Stage
-    needs_reference = False
+    needs_reference: bool = False
+    _tones_hz: list[float] = field(default_factory=list)
+    _range_offsets_m: Floats | float = np.nan
 
     def start(self) -> list[float]:
-        for led in self.rig.leds:
+        rig = self.rig
+        if rig.readings.range_differences:
+            ranges.require_wiring(rig.leds, rig.generators, rig.daq, rig.readings)
+        self._tones_hz = plan_tones(rig.leds, rig.readings, nominal_timing(rig.daq)).frequencies_hz
+        self.needs_reference, self._range_offsets_m = rig.readings.range_differences, np.nan
+        for led in rig.leds:
             self.world.drive(led.generator, led.channel, intended_output(led))
-        timing = nominal_timing(self.rig.daq)
-        return plan_tones(self.rig.leds, self.rig.readings, timing).frequencies_hz
+        return self._tones_hz
 
     def zero_ranges(self, room_xyz_m: Vector3, workspace: Box) -> None:
-        """Do nothing: with no wire, there are no offsets."""
+        """Make range differences here those of the survey, taking on its error as the wire does."""
+        if not self.rig.readings.range_differences:
+            return
+        ranges.middle_distances_m(self.rig.leds, self._tones_hz, workspace)
+        surveyed_m = np.array([math.dist(led.position, room_xyz_m) for led in self.rig.leds])
+        true_xyz_m, _ = self.stage.carriage.at(self.stage.clock.now())
+        true_m = _range_differences_m(self.world, true_xyz_m)
+        self.needs_reference, self._range_offsets_m = False, surveyed_m - surveyed_m[0] - true_m
 
     def read(self) -> Reading:
-        clock, capture_s = self.stage.clock, self.rig.daq.capture_s
-        time_s = clock.now() + capture_s / 2
-        clock.sleep(capture_s)
+        clock, reading_s = self.stage.clock, _reading_s(self.rig)
+        time_s = clock.now() + reading_s / 2
+        clock.sleep(reading_s)
         self.world.catch_up(time_s)
         room_xyz_m, attitude_deg = self.stage.carriage.at(time_s)
-        return Reading(
-            time_s,
-            *_measure(self.rig, self.world, room_xyz_m, attitude_deg, time_s, self.stage.rng),
+        rss, sigma, flags, range_diff_m = _measure(
+            self.rig, self.world, room_xyz_m, attitude_deg, time_s, self.stage.rng
         )
+        if range_diff_m is not None:
+            range_diff_m += self._range_offsets_m
+        return Reading(time_s, rss, sigma, flags, range_diff_m)
+
+
+def _reading_s(rig: Rig) -> float:
+    return rig.daq.capture_s * rig.readings.captures
 
 
 def _measure(
@@ -143,14 +162,14 @@ def _measure(
     sigma = noise_sigma(rig, room, rss)
     if rng:
         rss += sigma * rng.standard_normal(rss.shape)
-    is_faint = rss < _UNDER_NOISE_SIGMAS * sigma
-    flags = is_faint * np.uint8(ReadingFlag.UNDER_NOISE)
+    flags = flag_readings(rss, sigma).astype(np.uint8)
     if not rig.readings.range_differences:
         return rss, sigma, flags, None
     range_diff_m = _range_differences_m(room, room_xyz_m)
     if rng:
         noise_m = rig.simulation.range_noise_m * rng.standard_normal(rss[..., 1:].shape)
         range_diff_m[..., 1:] += noise_m
+    is_faint = flags > 0
     range_diff_m[is_faint | is_faint[..., :1]] = np.nan
     return rss, sigma, flags, range_diff_m
 

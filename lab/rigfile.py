@@ -20,12 +20,15 @@ from drivers.imus.role import ImuSettings
 from drivers.positioners import POSITIONERS
 from drivers.positioners.role import PositionerSettings
 from drivers.sim.settings import SimulationSettings
+from lab.rig_paths import anchor_paths
 from optics.errors import InputError
 from optics.settings import Name, Table
 from optics.space import Box
 
 MAX_LEDS = 200
 MAX_BYTES = 1_000_000
+MAX_ROOM_M = (2000.0, 2000.0, 50.0)
+"""A room this large was measured in another unit."""
 
 Settings = TypeVar("Settings", bound=Table)
 
@@ -46,8 +49,14 @@ class Rig(Table):
 
     @model_validator(mode="after")
     def _check_tables_agree(self) -> Self:
+        for axis, size_m, limit_m in zip("xyz", self.room.size_m, MAX_ROOM_M, strict=True):
+            if size_m >= limit_m:
+                raise ValueError(
+                    f"[room] spans {size_m:g} m along {axis}, and must be under {limit_m:g} m; "
+                    "lengths are in metres"
+                )
         if not self.room.contains([self.workspace.min, self.workspace.max]).all():
-            raise ValueError("[workspace] reaches outside [room]")
+            raise ValueError("[workspace] reaches outside [room]; lengths are in metres")
         for led in self.leds:
             if led.generator not in self.generators:
                 raise ValueError(
@@ -62,15 +71,16 @@ class Rig(Table):
             raise ValueError(f"two LEDs are on channel {output[1]} of generator {output[0]!r}")
         if address := _repeated([table.address for table in self.generators.values()]):
             raise ValueError(f"two generators have the address {address!r}")
+        self.simulation.require_known_leds([led.name for led in self.leds])
         return self
 
 
 def read_text(path: Path) -> str:
-    """Return the text of a TOML file that a user wrote."""
+    """Return the text of a TOML file that a user wrote, with the paths in it made absolute."""
     if path.stat().st_size > MAX_BYTES:
         raise InputError(f"{path} is over {MAX_BYTES // 1_000_000} MB: too large for settings")
     try:
-        return path.read_text(encoding="utf-8-sig")
+        return anchor_paths(path.read_text(encoding="utf-8-sig"), path.parent)
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text; save it as UTF-8") from None
 
@@ -99,7 +109,6 @@ def _repeated(values: list[Any]) -> Any:
 
 def _explain(error: ValidationError) -> str:
     problems = [problem for problem in error.errors() if problem["type"] != "too_short"]
-    missing = [str(problem["loc"][-1]) for problem in problems if problem["type"] == "missing"]
     lines = []
     for problem in (problems or error.errors())[:5]:
         parts = (
@@ -108,9 +117,20 @@ def _explain(error: ValidationError) -> str:
         key = "".join(parts).lstrip(".")
         message = problem["msg"].removeprefix("Value error, ")
         if problem["type"] == "extra_forbidden":
-            near = get_close_matches(str(problem["loc"][-1]).lower(), missing, n=1)
-            message = f"unknown key (is it {near[0]}?)" if near else "unknown key"
+            message = _unknown(str(problem["loc"][-1]))
         elif problem["type"] == "missing":
             message = "missing"
         lines.append(f"{key}: {message}" if key else message)
     return "; ".join(lines)
+
+
+def _unknown(key: str) -> str:
+    known = _keys(Table)
+    if key in known:
+        return "unknown key in this table"
+    near = get_close_matches(key.lower(), known, n=1)
+    return f"unknown key (is it {near[0]}?)" if near else "unknown key"
+
+
+def _keys(table: type[Table]) -> set[str]:
+    return set(table.model_fields).union(*map(_keys, table.__subclasses__()))

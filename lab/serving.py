@@ -16,6 +16,8 @@ from lab.rigfile import parse_rig
 from lab.simulation import Simulation
 from optics.errors import InputError
 
+MAX_SPEED = 10_000
+
 _HEADER = "# Written by `vlplab simulate`. These addresses last only as long as it runs.\n"
 _PUMP_S = 0.0005
 
@@ -32,6 +34,8 @@ def serve(
     rig_text: str, *, speed: float = 1.0, seed: Seed = 0, source: str = "the rig file"
 ) -> Iterator[Served]:
     """Run emulators on loopback, at a multiple of real time. Their state outlives any client."""
+    if not 0 < speed <= MAX_SPEED:
+        raise InputError(f"the speed must be above 0 and at most {MAX_SPEED}, not {speed:g}")
     rig = parse_rig(rig_text, source)
     simulation = Simulation.of(rig, SystemClock(speed), seed)
     # Solving the reflections takes a moment, in which a client's first capture would time out.

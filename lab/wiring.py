@@ -12,7 +12,7 @@ from drivers.imus import IMUS
 from drivers.positioners import POSITIONERS
 from drivers.sim.clock import VirtualClock
 from drivers.sim.direct import DirectImu, DirectPositioner
-from drivers.sim.server import LoopbackServer
+from drivers.sim.server import HOST, LoopbackServer
 from lab.direct import DirectMeter, Seed
 from lab.rigfile import Rig
 from lab.simulation import Simulation
@@ -44,7 +44,7 @@ def wire(
     if direct and not simulate:
         raise InputError("--direct reads the simulated room, so it needs --simulate")
     if not simulate:
-        yield Wired(_bench(rig, SystemClock(rig.simulation.served_speed)))
+        yield Wired(_bench(rig, _system_clock(rig)))
     elif direct:
         simulation = Simulation.of(rig, VirtualClock(None, start_s), seed, age_s)
         yield Wired(_direct_bench(rig, simulation), simulation)
@@ -54,6 +54,15 @@ def wire(
             simulation = Simulation.of(rig, clock, seed, age_s)
             bench = _bench(simulation.emulate(rig, server), clock)
             yield Wired(replace(bench, is_private=True), simulation)
+
+
+def _system_clock(rig: Rig) -> Clock:
+    speed = rig.simulation.served_speed
+    if speed != 1 and not all(HOST in table.address for table in rig.generators.values()):
+        raise InputError(
+            "[simulation] served_speed would cut every wait short on real instruments; delete it"
+        )
+    return SystemClock(speed)
 
 
 def _bench(rig: Rig, clock: Clock) -> Bench:

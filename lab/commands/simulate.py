@@ -8,8 +8,6 @@ import click
 
 from lab import options
 
-_MAX_SPEED = 10_000
-
 
 @click.command()
 @options.rig
@@ -23,7 +21,7 @@ _MAX_SPEED = 10_000
 )
 @click.option(
     "--speed",
-    type=click.FloatRange(0, _MAX_SPEED, min_open=True),
+    type=float,
     default=1.0,
     show_default=True,
     help="Seconds of rig time in a real second.",
