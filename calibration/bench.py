@@ -92,13 +92,14 @@ class Bench:
             raise (InstrumentError if may_pass else SetupError)(_summarise(failures))
 
     def rescue(self) -> dict[str, Exception | None]:
-        """Make each instrument safe from cold, and return its failure or None."""
+        """Make all that lights or moves safe from cold, and return each one's failure or None."""
         outcomes: dict[str, Exception | None] = {}
         with ExitStack() as stack:
             stack.enter_context(self.signals.caught())
             self.signals.shield()
             keys: set[str] = set()
-            for name, instrument in self.instruments.items():
+            for name in filter(is_hazard, self.instruments):
+                instrument = self.instruments[name]
                 try:
                     self._lock({name: instrument}, stack, keys)
                     stack.callback(_close, instrument)

@@ -1,6 +1,7 @@
 """Paths that stay clear of the keep-out boxes."""
 
 import itertools
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
@@ -22,6 +23,11 @@ class Detours:
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
+
+    def route(self, start_xyz_m: Vector3, targets: Sequence[Pose]) -> list[Pose]:
+        """Return the ends of all the straight legs that visit some targets in turn."""
+        starts = [start_xyz_m, *(target.room_xyz_m for target in targets)]
+        return list(itertools.chain.from_iterable(map(self.path, starts, targets)))
 
     def path(self, start_xyz_m: Vector3, target: Pose) -> list[Pose]:
         """Return the ends of the straight legs to a target; `SetupError` if there is no way."""

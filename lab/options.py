@@ -58,3 +58,10 @@ settings = click.option(
     callback=_parse_settings,
     help="Override a setting of the method; repeat for several.",
 )
+until = click.option(
+    "--until",
+    type=click.DateTime(["%H:%M", "%H:%M:%S"]),
+    metavar="HH:MM",
+    callback=lambda context, parameter, moment: moment and moment.time(),
+    help="Be finished and safe by this time of day; `resume` does the rest.",
+)

@@ -1,0 +1,167 @@
+"""A running campaign's record: the database, and the little that the loop keeps in mind."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from calibration.bench import Bench
+from calibration.drift import fit_drift
+from calibration.levels import Level
+from calibration.samplers import Target
+from calibration.station import Sample
+from db import Database, Event, Fingerprints, Waveform
+from db.points import Points
+from db.records import Status
+from drivers.daqs.role import Capture
+from optics.arrays import Bools
+from optics.pose import Pose, vector3
+
+_REFIT_GROWTH = 1.1
+"""Drift is fitted again when the visits have grown by this, which keeps its cost per point flat."""
+
+
+@dataclass(frozen=True)
+class Stored:
+    point_id: int
+    target: Target
+    level: Level
+
+
+class Ledger:
+    """Everything here is rebuilt from the database, so a kill at any moment loses nothing."""
+
+    def __init__(self, database: Database, name: str, bench: Bench, tell: Callable[[str], object]):
+        self._database = database
+        self._writer = database.writer(name)
+        self._name = name
+        self._bench = bench
+        self._tell = tell
+        points, campaign = database.points(name), database.campaign(name)
+        visit_rows = np.flatnonzero(points.is_reference)
+        is_unchecked = points.ids > points.ids[visit_rows].max(initial=0)
+        self.done: set[int] = set(points.sampler_index[points.is_usable].tolist())
+        self.visits = [_level(points, row) for row in visit_rows]
+        self.unchecked = _stored(points, points.is_usable & is_unchecked)
+        """Points since the last visit to the reference, which nothing has vouched for yet."""
+        retakes = (point.target for point in _stored(points, points.is_excluded))
+        self.retakes = {each.index: each for each in retakes if each.index not in self.done}
+        usable_rows = np.flatnonzero(points.is_usable)
+        self.last_pose = target_of(points, usable_rows[-1]).pose if len(usable_rows) else None
+        self._fitted_visits = 0
+        self._origin_s = bench.clock.now() - campaign.rig_time_s
+        if campaign.status == "running" and self.unchecked and self.visits:
+            self._origin_s -= self.unchecked[-1].level.time_s - self.visits[-1].time_s
+
+    @property
+    def rig_time_s(self) -> float:
+        return self._bench.clock.now() - self._origin_s
+
+    def begin(self, **changes: str) -> None:
+        """Mark the campaign as running, with any other changes to its fields."""
+        with self._bench.signals.deferred():
+            self._writer.update(status="running", **changes)
+
+    def fingerprints(self) -> Fingerprints:
+        with self._bench.signals.deferred():
+            return self._database.fingerprints(self._name)
+
+    def add_point(self, target: Target, sample: Sample, keeps_waveform: bool) -> Stored:
+        reading, imu = sample.reading, sample.imu
+        level = Level(reading.time_s, reading.rss, reading.sigma, reading.flags)
+        with self._bench.signals.deferred():
+            point_id = self._append(
+                sample,
+                level,
+                sampler_index=target.index,
+                range_diff_m=reading.range_diff_m,
+                gyro_deg_s=imu and imu.gyro_deg_s,
+                accel_m_s2=imu and imu.accel_m_s2,
+                waveform=_waveform(reading.capture) if keeps_waveform else None,
+            )
+            self.done.add(target.index)
+            self.last_pose = target.pose
+            self.retakes.pop(target.index, None)
+        return Stored(point_id, target, level)
+
+    def add_visit(self, sample: Sample, level: Level) -> None:
+        """Store a visit to the reference, which vouches for every point before it."""
+        with self._bench.signals.deferred(), self._database.transaction():
+            self._append(sample, level, is_reference=True)
+            self._writer.update(rig_time_s=self.rig_time_s)
+            self.visits.append(level)
+            self.unchecked.clear()
+            if len(self.visits) > _REFIT_GROWTH * self._fitted_visits:
+                self._fit_drift()
+
+    def reject(self, points: Sequence[Stored], reason: str) -> None:
+        """Keep some of the unchecked points out of training, and have them measured again."""
+        if not points:
+            return
+        rejected = {point.point_id: point.target for point in points}
+        with self._bench.signals.deferred(), self._database.transaction():
+            self._writer.exclude(rejected, reason)
+            self.log("jump", f"{reason}; {len(rejected)} points will be measured again")
+            self.unchecked = [each for each in self.unchecked if each.point_id not in rejected]
+            self.retakes.update((target.index, target) for target in rejected.values())
+            self.done.difference_update(self.retakes)
+
+    def log(self, kind: str, message: str, index: int | None = None) -> None:
+        with self._bench.signals.deferred():
+            self._writer.log(Event(self._bench.clock.now(), kind, message, index))
+        self._tell(f"{kind}: {message}")
+
+    def close(self, status: Status, reason: str) -> None:
+        with self._database.transaction():
+            self._writer.log(Event(self._bench.clock.now(), status, reason))
+            self._writer.update(status=status, rig_time_s=self.rig_time_s)
+            self._fit_drift()
+
+    def _fit_drift(self) -> None:
+        if len(self.visits) > 1:
+            self._writer.set_drift(fit_drift(self.visits))
+        self._fitted_visits = len(self.visits)
+
+    def _append(self, sample: Sample, level: Level, **more: Any) -> int:
+        return self._writer.append(
+            time_s=level.time_s,
+            rss=level.rss,
+            noise=level.sigma,
+            flags=level.flags,
+            commanded=sample.commanded,
+            reported=sample.reported,
+            attitude_deg=sample.imu and sample.imu.attitude_deg,
+            **more,
+        )
+
+
+def _level(points: Points, row: int) -> Level:
+    raw = points.raw
+    assert raw.time_s is not None and raw.noise is not None and raw.flags is not None
+    return Level(
+        float(raw.time_s[row]), *(each[row].copy() for each in (raw.rss, raw.noise, raw.flags))
+    )
+
+
+def _stored(points: Points, is_chosen: Bools) -> list[Stored]:
+    return [
+        Stored(int(points.ids[row]), target_of(points, row), _level(points, row))
+        for row in np.flatnonzero(is_chosen)
+    ]
+
+
+def target_of(points: Points, row: int) -> Target:
+    """Return what a stored row was sent to measure."""
+    assert points.commanded_xyz_m is not None
+    attitudes = points.commanded_attitude_deg
+    attitude_deg = None if attitudes is None else vector3(attitudes[row])
+    pose = Pose(vector3(points.commanded_xyz_m[row]), attitude_deg)
+    return Target(int(points.sampler_index[row]), pose)
+
+
+def _waveform(capture: Capture | None) -> Waveform | None:
+    if capture is None:
+        return None
+    fields = {key: value for key, value in vars(capture).items() if key != "span"}
+    return Waveform(**fields, **vars(capture.span))

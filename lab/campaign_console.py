@@ -1,0 +1,124 @@
+"""Show a running campaign, and how it ended."""
+
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import click
+from pydantic import ValidationError
+from rich.progress import BarColumn, TextColumn
+from rich.progress import Progress as Bar
+
+from calibration.signals import Halted
+from lab import output
+from lab.campaigns import Outcome, Progress, Recipe, dry_run
+from lab.rig_paths import anchor_paths
+from lab.rigfile import parse_rig, read_text
+
+_LOG_EVERY_S = 30.0
+_INTERRUPTED = 130
+_ROWS_SHOWN = 10
+
+
+class _Display:
+    """A bar on a terminal, and a line now and then in a log. Losing either stops nothing."""
+
+    def __init__(self) -> None:
+        console = output.progress_console()
+        columns = BarColumn(), TextColumn("{task.description}", markup=False)
+        self.bar = Bar(*columns, console=console, transient=True, disable=not console.is_terminal)
+        self._task = self.bar.add_task("Starting", total=None)
+        self._logged_at_s = -_LOG_EVERY_S
+
+    def report(self, progress: Progress) -> None:
+        text = f"{progress.done}/{progress.total} points, {output.duration(progress.left_s)} left"
+        if not self.bar.disable:
+            self.bar.update(
+                self._task, description=text, completed=progress.done, total=progress.total
+            )
+        elif time.monotonic() - self._logged_at_s > _LOG_EVERY_S or progress.done == progress.total:
+            self._logged_at_s = time.monotonic()
+            self.tell(text)
+
+    def tell(self, message: str) -> None:
+        with suppress(OSError):
+            if self.bar.disable:
+                output.note(message)
+            else:
+                self.bar.console.print(message)
+
+
+def checked_rig_text(path: Path) -> str:
+    """Read a rig file for storing, and refuse a bad one by its name."""
+    text = anchor_paths(read_text(path), path.parent)
+    parse_rig(text, str(path))
+    return text
+
+
+def checked_recipe(asked: dict[str, Any]) -> Recipe:
+    """Turn the current command's options into a recipe, or refuse one by its flag."""
+    try:
+        return Recipe(**asked)
+    except ValidationError as error:
+        problem, context = error.errors()[0], click.get_current_context()
+        option = next(each for each in context.command.params if each.name in problem["loc"])
+        raise click.BadParameter(problem["msg"], context, option) from None
+
+
+def show_dry_run(db_path: Path, rig_text: str, name: str, recipe: Recipe, as_json: bool) -> None:
+    plan = dry_run(db_path, rig_text, name, recipe)
+    rows = [
+        (target.index, *target.pose.room_xyz_m, *(target.pose.attitude_deg or ()))
+        for target in plan.route
+    ]
+    header = ["index", "x", "y", "z", "roll_deg", "pitch_deg", "yaw_deg"][: len(rows[0])]
+    if as_json:
+        route = [dict(zip(header, row, strict=True)) for row in rows]
+        output.print_json({"name": name, "points": len(rows)} | vars(plan) | {"route": route})
+        return
+    shown = [(index, *(f"{x:.3f}" for x in pose)) for index, *pose in rows[:_ROWS_SHOWN]]
+    if plan.is_route_final:
+        title = f"The route's first {len(shown)} points (--json lists all):"
+        output.print_table(header, shown, title)
+    else:
+        click.echo("This sampler chooses as it goes; the figures are those of a Halton route.")
+    click.echo(
+        f"{name}: {len(rows):,} points and {plan.reference_visits} reference visits, "
+        f"{plan.travel_m:,.1f} m of travel, about {output.duration(plan.rig_time_s)} of rig time "
+        f"after warm-up, and {plan.disk_bytes / 1e6:,.1f} MB of disk. No instrument was touched."
+    )
+
+
+def run_on_console(job: Callable[..., Outcome], as_json: bool) -> None:
+    """Run `collect` or `resume`. An exit for a signal has the status that a shell would give."""
+    display = _Display()
+    display.bar.start()
+    try:
+        outcome = job(report=display.report, tell=display.tell)
+    except Halted as halt:
+        display.tell(f"Stopped safely, {halt}. `vlplab resume` continues a stored campaign.")
+        raise click.exceptions.Exit(halt.exit_code) from None
+    finally:
+        with suppress(OSError):
+            display.bar.stop()
+    if as_json:
+        output.print_json(asdict(outcome))
+    else:
+        click.echo(_describe(outcome))
+    if outcome.was_interrupted:
+        raise click.exceptions.Exit(_INTERRUPTED)
+
+
+def _describe(outcome: Outcome) -> str:
+    is_complete = outcome.status == "complete"
+    points = f"{outcome.points:,}" + ("" if is_complete else f" of {outcome.wanted:,}")
+    return (
+        f"{outcome.name}{' (simulated)' * outcome.is_simulated}: {points} points in "
+        f"{output.duration(outcome.rig_time_s)} of rig time"
+        + f", with {outcome.faults} faults logged" * bool(outcome.faults)
+        + f"; {outcome.reason}."
+        + " `vlplab resume` continues it." * (not is_complete)
+    )

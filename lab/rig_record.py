@@ -1,0 +1,76 @@
+"""What a campaign remembers of its rig, and whether a rig is still that one."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from calibration.bench import Bench
+from db import Campaign, Led
+from db.errors import listed
+from drivers.errors import SetupError
+from drivers.generators.settings import Drive
+from lab.rigfile import Rig
+from optics.errors import InputError
+
+_FREE_KEYS = {"address", "timeout_s", "baud", "speed_m_s", "acceleration_m_s2", "speed_deg_s"}
+"""How an instrument is reached, and how fast it moves, leave no mark on a reading."""
+
+
+def new_campaign(
+    name: str, rig_text: str, bench: Bench, tones_hz: Sequence[float], **fields: Any
+) -> Campaign:
+    """Describe a campaign on a connected bench; `fields` are further ones of `Campaign`."""
+    drive_keys = set(Drive.model_fields) | {"generator"}
+    leds = tuple(
+        Led(led.name, led.position, tone_hz, led.model_dump(mode="json", include=drive_keys))
+        for led, tone_hz in zip(bench.leds, tones_hz, strict=True)
+    )
+    return Campaign(
+        name,
+        leds,
+        is_simulated=any(identity.is_simulated for identity in bench.identities.values()),
+        rig_text=rig_text,
+        identities={role: identity.text for role, identity in bench.identities.items()},
+        **fields,
+    )
+
+
+def require_same_rig(before: Rig, now: Rig, name: str) -> None:
+    """Refuse a rig file under which readings would not match those of a campaign."""
+    old, new = (dict(_leaves("", _what_matters(rig))) for rig in (before, now))
+    changes = [
+        f"{key} was {old.get(key, 'unset')}, now {new.get(key, 'unset')}"
+        for key in old | new
+        if old.get(key) != new.get(key)
+    ]
+    if changes:
+        raise InputError(
+            f"this is not the rig that {name!r} began on: {listed(changes)}. Addresses may change, "
+            "but new geometry, drive settings or instruments need a new campaign"
+        )
+
+
+def require_same_instruments(campaign: Campaign, bench: Bench) -> None:
+    for role, identity in bench.identities.items():
+        if identity.text != (known := campaign.identities.get(role)):
+            raise SetupError(
+                f"{role} is now {identity.text!r}, but {campaign.name!r} began with {known!r}; "
+                "connect that instrument, or start a new campaign"
+            )
+
+
+def _what_matters(rig: Rig) -> dict[str, Any]:
+    """Leave out the simulator's truth, which may change as a real room does."""
+    tables = rig.model_dump(mode="json", exclude={"simulation", "campaign"})
+    return tables | {"campaign": {"reference": rig.campaign.reference}}
+
+
+def _leaves(path: str, node: Any) -> Iterator[tuple[str, Any]]:
+    if isinstance(node, dict):
+        for key, child in node.items():
+            if isinstance(child, dict) or key not in _FREE_KEYS:
+                yield from _leaves(f"{path}.{key}".lstrip("."), child)
+    elif isinstance(node, list) and any(isinstance(child, dict) for child in node):
+        for number, child in enumerate(node, 1):
+            yield from _leaves(f"{path}[{number}]", child)
+    elif node not in (None, []):
+        yield path, node
