@@ -40,6 +40,9 @@ def campaign_columns(
         numbers, rows = np.unique(points.raw.sequence, return_inverse=True)
         columns[SEQUENCE_NAME] = np.array([paths.get(n, "") for n in numbers], dtype=object)[rows]
     if raw:
+        if (points.sampler_index != NO_INDEX).any():
+            columns["sampler_index"] = points.sampler_index
+        columns["point_id"] = points.ids
         roles = np.array(["point", "reference", "excluded"], dtype=object)
         columns[ROLE] = roles[np.where(points.is_excluded, 2, points.is_reference)]
     provenance = describe(
@@ -62,7 +65,7 @@ def read_campaign(path: Path | str, name: str, raw: bool = False) -> "pd.DataFra
 
     with Database.open(path, read_only=True) as database:
         columns, provenance = campaign_columns(database, name, raw)
-    frame = pd.DataFrame(columns)
+    frame = pd.DataFrame(columns, copy=False)
     frame.attrs = provenance
     return frame
 
@@ -80,7 +83,4 @@ def _numeric_columns(points: Points) -> dict[str, Any]:
         if arrays[array] is not None
         for name, column in zip(names, arrays[array].T, strict=True)
     }
-    columns |= {name: arrays[name] for name in ("time_s", "sequence") if arrays[name] is not None}
-    if (points.sampler_index != NO_INDEX).any():
-        columns["sampler_index"] = points.sampler_index
-    return columns | {"point_id": points.ids}
+    return columns | {key: arrays[key] for key in ("time_s", "sequence") if arrays[key] is not None}

@@ -16,7 +16,7 @@ from db.columns import ORIGIN, RSS_UNIT, campaign_columns
 from db.database import Database
 from db.errors import listed
 from db.file import to_json
-from db.provenance import PROVENANCE, sidecar
+from db.provenance import PROVENANCE, write_sidecar
 from db.tables.table import FORMULA_STARTS
 from optics.errors import InputError
 from optics.files import replacing
@@ -43,10 +43,9 @@ def export(database: Database, name: str, path: Path | str, raw: bool = False) -
         columns, provenance = campaign_columns(database, name, raw)
         if suffix == ".csv":
             _write_csv(scratch, columns, provenance)
-            with replacing(sidecar(path)) as beside:
-                beside.write_text(to_json(provenance, indent=2), encoding="utf-8")
+            write_sidecar(path, provenance, scratch.stat().st_size)
         elif suffix == ".parquet":
-            _write_parquet(scratch, _batches(_labelled(columns, provenance)), provenance)
+            _write_parquet(scratch, _batches(columns, _labels(provenance)), provenance)
         else:
             _write_variables(scratch, columns, [], provenance)
     return provenance["rows"]
@@ -72,7 +71,7 @@ def export_waveforms(database: Database, name: str, path: Path | str) -> int:
         provenance["rows"] = len(captures)
         waveforms = database.waveforms(name)
         if suffix == ".parquet":
-            batches = _batches(_labelled(columns, provenance), _BATCH_WAVEFORMS)
+            batches = _batches(columns, _labels(provenance), _BATCH_WAVEFORMS)
             _write_parquet(scratch, (_with_samples(b, waveforms) for b in batches), provenance)
         else:
             samples = (
@@ -96,18 +95,19 @@ def _format(path: Path, formats: tuple[str, ...]) -> str:
     return path.suffix.lower()
 
 
-def _labelled(columns: dict[str, Any], provenance: dict[str, Any]) -> dict[str, Any]:
-    """Repeat on each row what must outlive the provenance, which most tools drop."""
+def _labels(provenance: dict[str, Any]) -> dict[str, str]:
+    """Choose what each row repeats, so that it outlives the provenance, which most tools drop."""
     labels = {RSS_UNIT: provenance["rss_unit"], ORIGIN: provenance["origin"]}
-    rows = provenance["rows"]
-    return columns | {key: np.full(rows, text, object) for key, text in labels.items() if text}
+    return {key: text for key, text in labels.items() if text}
 
 
-def _batches(columns: dict[str, Any], size: int = _BATCH_ROWS) -> Iterator[Any]:
+def _batches(
+    columns: dict[str, Any], labels: dict[str, str], size: int = _BATCH_ROWS
+) -> Iterator[Any]:
     """Cut columns into tables, at least one; NaN becomes an empty cell."""
     for start in range(0, max(1, len(columns["x"])), size):
-        rows = slice(start, start + size)
-        yield pa.table({key: pa.array(c[rows], from_pandas=True) for key, c in columns.items()})
+        batch = {k: pa.array(c[start : start + size], from_pandas=True) for k, c in columns.items()}
+        yield pa.table(batch | {key: pa.repeat(t, len(batch["x"])) for key, t in labels.items()})
 
 
 def _with_samples(batch: Any, waveforms: Iterator[Any]) -> Any:
@@ -122,14 +122,14 @@ def _with_samples(batch: Any, waveforms: Iterator[Any]) -> Any:
 def _write_csv(path: Path, columns: dict[str, Any], provenance: dict[str, Any]) -> None:
     from pyarrow.csv import WriteOptions, write_csv
 
-    columns = _labelled(columns, provenance)
+    labels = {key: spreadsheet_text(text) for key, text in _labels(provenance).items()}
     guard = np.frompyfunc(spreadsheet_text, 1, 1)
-    columns |= {key: guard(column) for key, column in columns.items() if column.dtype == object}
+    columns = {key: guard(c) if c.dtype == object else c for key, c in columns.items()}
     header = io.StringIO()
-    csv.writer(header, lineterminator="\n").writerow(columns)
+    csv.writer(header, lineterminator="\n").writerow([*columns, *labels])
     with path.open("wb") as file:
         file.write(header.getvalue().encode())
-        for batch in _batches(columns):
+        for batch in _batches(columns, labels):
             write_csv(batch, file, WriteOptions(include_header=False))
 
 

@@ -18,7 +18,7 @@ from db.tables.plausible import require_under_leds
 from db.tables.rows import read_rows
 from optics.errors import InputError
 
-_BOOKKEEPING = {"index", "point_id", "sampler_index"}
+_BOOKKEEPING = {"index", "unnamed: 0", "__index_level_0__", "point_id", "sampler_index"}
 
 
 @dataclass(frozen=True)
@@ -60,19 +60,22 @@ def read_import(
     path, options = Path(path), options or TableOptions()
     if (rows_key or other_rows) and not rows:
         raise InputError("--rows-key and --other-rows need --rows")
-    options = replace(options, coordinates=options.coordinates or _companion(path))
     listed_leds = read_leds(leds, led_unit) if leds else ()
-    data = read_dataset(path, options, [led.name for led in listed_leds])
+    data = read_dataset(
+        path, options, [led.name for led in listed_leds], are_positions_optional=False
+    )
     table, exported = data.table, exported_campaign(data.table.provenance, path)
     campaign = _campaign(name, data, exported, listed_leds)
-    _check(data, campaign, is_export=exported is not None)
+    _check(data, campaign)
     positions = campaign.led_positions
-    if leds and positions is not None and not (led_unit and data.has_stated_length_unit):
+    if leds and positions is not None and not (led_unit and options.position_unit):
         require_under_leds(table, data.fingerprints.room_xyz_m, positions)
 
     chosen = read_rows(rows, len(table), rows_key, other_rows) if rows else np.arange(len(table))
     if table.has(ROLE):
         chosen = chosen[~np.isin(table.texts(ROLE), ["reference", "excluded"])[chosen]]
+        if not len(chosen):
+            raise table.error("every row is a reference visit or an excluded point")
     how = {"rows": rows and rows.name, "rows_key": rows_key, "other_rows": other_rows}
     how |= vars(options) | {"coordinates": options.coordinates and options.coordinates.name}
     how |= {"exported_guid": exported and exported.guid}
@@ -100,12 +103,6 @@ def read_import(
     )
 
 
-def _companion(path: Path) -> Path | None:
-    """Find `*crd.csv` beside `*rss.csv`, which is how radio fingerprints are published."""
-    companion = path.with_stem(f"{path.stem.removesuffix('rss')}crd")
-    return companion if path.stem.endswith("rss") and companion.is_file() else None
-
-
 def _campaign(
     name: str, data: Dataset, exported: Campaign | None, listed_leds: tuple[Led, ...]
 ) -> Campaign:
@@ -128,12 +125,13 @@ def _campaign(
     kept = ("rig_time_s", "rig_text", "settings", "identities", "credit")
     return replace(
         campaign,
+        kind="recording" if exported.kind == "recording" else campaign.kind,
         is_simulated=campaign.is_simulated or exported.is_simulated,
         **{field: getattr(exported, field) for field in kept},
     )
 
 
-def _check(data: Dataset, campaign: Campaign, is_export: bool) -> None:
+def _check(data: Dataset, campaign: Campaign) -> None:
     table = data.table
     if data.unread_leds:
         raise table.error(
@@ -143,7 +141,7 @@ def _check(data: Dataset, campaign: Campaign, is_export: bool) -> None:
     if np.isnan(data.fingerprints.rss).all():
         raise table.error("every reading is empty")
     is_unlabelled = np.isnan(data.fingerprints.room_xyz_m).all()
-    if is_unlabelled and not is_export and campaign.kind != "recording":
+    if is_unlabelled and not data.is_export and campaign.kind != "recording":
         raise table.error(
             f"there are no columns x and y among {listed(filter(None, table.names))}; "
             "if the positions are in another file, give --coordinates"

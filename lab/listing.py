@@ -3,13 +3,36 @@
 from collections import Counter
 from dataclasses import asdict
 from datetime import UTC, datetime
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
-from db import Database, Fingerprints
+from db import Database, Fingerprints, UnknownNameError
 from db.provenance import origin
 from optics.flags import ReadingFlag
+
+
+def contents(database: Database) -> dict[str, Any]:
+    with database.snapshot():
+        return {
+            "campaigns": [campaign_summary(database, name) for name in database.campaign_names()],
+            "models": [model_summary(database, name) for name in database.models.names()],
+            "studies": [study_summary(database, name) for name in database.studies.names()],
+        }
+
+
+def kind_of(database: Database, name: str) -> str:
+    """Return the first kind of thing that is stored under a name."""
+    names = {
+        "campaign": database.campaign_names(),
+        "model": database.models.names(),
+        "study": database.studies.names(),
+    }
+    for kind in names:
+        if name in names[kind]:
+            return kind
+    raise UnknownNameError("campaign, model or study", name, chain(*names.values()))
 
 
 def campaign_summary(database: Database, name: str) -> dict[str, Any]:
@@ -49,6 +72,12 @@ def campaign_details(database: Database, name: str) -> dict[str, Any]:
     }
 
 
+def model_summary(database: Database, name: str) -> dict[str, Any]:
+    details = model_details(database, name)
+    del details["provenance"]
+    return details
+
+
 def model_details(database: Database, name: str) -> dict[str, Any]:
     details = asdict(database.models.info(name))
     details["simulated"] = details.pop("is_simulated")
@@ -65,6 +94,9 @@ def study_summary(database: Database, name: str) -> dict[str, Any]:
 def study_details(database: Database, name: str) -> dict[str, Any]:
     with database.snapshot():
         return study_summary(database, name) | {"cells": database.studies.cells(name)}
+
+
+DETAILS = {"campaign": campaign_details, "model": model_details, "study": study_details}
 
 
 def _levels(points: Fingerprints, led: int) -> dict[str, Any]:

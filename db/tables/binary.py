@@ -1,6 +1,5 @@
 """Read Parquet, NPZ and MAT files as tables."""
 
-import json
 import math
 from collections import Counter
 from pathlib import Path
@@ -10,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from db.errors import listed
-from db.provenance import PROVENANCE
+from db.provenance import PROVENANCE, parse
 from db.tables import limits
 from db.tables.headers import key, split_unit
 from db.tables.table import Table
@@ -28,7 +27,7 @@ def read_parquet(path: Path) -> Table:
     provenance = (table.schema.metadata or {}).get(PROVENANCE.encode(), "{}")
     columns = [_plain(column) for column in table.columns]
     lines = np.arange(len(table)) + 1
-    return Table(path, table.column_names, columns, lines, provenance=json.loads(provenance))
+    return Table(path, table.column_names, columns, lines, provenance=parse(provenance))
 
 
 def read_npz(path: Path, variable: str) -> Table:
@@ -61,7 +60,7 @@ def _plain(column: Any) -> Any:
 
 def _from_variables(path: Path, variables: dict[str, Any], chosen: str) -> Table:
     """Take each vector as a column. A lone matrix is a table with no header."""
-    provenance = json.loads(str(variables.pop(PROVENANCE, "{}")))
+    provenance = parse(str(variables.pop(PROVENANCE, "{}")))
     led_names = [str(name).strip() for name in np.ravel(variables.pop("led_names", []))]
     true_names = provenance.get("variables", {})
     arrays = {
@@ -74,6 +73,8 @@ def _from_variables(path: Path, variables: dict[str, Any], chosen: str) -> Table
     lengths = Counter[int]()
     for array in arrays.values():
         lengths[len(array)] += array.size
+    if provenance.get("rows") == 0:
+        raise InputError(f"{path} has no rows of data")
     rows = provenance.get("rows") or lengths.most_common(1)[0][0]
     arrays = {name: a if len(a) == rows else a.T for name, a in arrays.items() if rows in a.shape}
     names, columns = [], []

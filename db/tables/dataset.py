@@ -10,17 +10,17 @@ import numpy as np
 from db.columns import LED_PREFIXES, ORIGIN, RSS_UNIT
 from db.errors import listed
 from db.fingerprints import Fingerprints
+from db.provenance import is_as_exported
 from db.schema import POINT_VECTORS
 from db.tables import plausible
 from db.tables.files import read_table
-from db.tables.headers import ANGLE_UNITS, RSS_UNITS, TIME_UNITS, split_unit
+from db.tables.headers import ANGLE_UNITS, RSS_UNITS, TIME_UNITS, key, split_unit
 from db.tables.leds import evident_led_columns, match_led_columns, named_led_columns
 from db.tables.options import ALL_LEDS, TableOptions
-from db.tables.table import Table
+from db.tables.table import LARGEST_LIT_SITE_M, Table
 from optics.arrays import Floats
 
 _COORDINATE_COLUMNS = ("x", "y", "z", "floor", "building")
-_POSITION_HEADERS = ("{}", "pos_{}", "position_{}", "{}_pos", "true_{}", "{}_true")
 _ORIGINS = {"simulated", "measured", "imported"}
 
 
@@ -32,7 +32,8 @@ class Dataset:
     unread_leds: list[str]
     """Columns that look like LEDs but were not asked for."""
     is_simulated: bool
-    has_stated_length_unit: bool
+    is_export: bool
+    """Whether vlplab wrote it, though it may have been edited since."""
 
 
 def read_fingerprints(
@@ -42,10 +43,20 @@ def read_fingerprints(
     return read_dataset(Path(path), options or TableOptions(), led_names).fingerprints
 
 
-def read_dataset(path: Path, options: TableOptions, led_names: Sequence[str] = ()) -> Dataset:
-    table = _headed(read_table(path, sheet=options.sheet), options, led_names)
+def read_dataset(
+    path: Path,
+    options: TableOptions,
+    led_names: Sequence[str] = (),
+    are_positions_optional: bool = True,
+) -> Dataset:
+    """Read readings, and what the file says about them."""
+    table = read_table(path, sheet=options.sheet)
+    if not (options.coordinates or any(table.names)):
+        options = replace(options, coordinates=_companion(path))
+    table = _headed(table, options, led_names)
     origins = set(table.texts(ORIGIN)) if table.has(ORIGIN) else set()
     is_export = bool(table.provenance or origins & _ORIGINS)
+    is_trusted = is_as_exported(table.provenance, path)
     evident = evident_led_columns(table, is_export)
     if options.rss_columns:
         evident = named_led_columns(table, options.rss_columns)
@@ -56,15 +67,17 @@ def read_dataset(path: Path, options: TableOptions, led_names: Sequence[str] = (
             "name them as in rss_door, or give --leds or --rss-columns"
         )
     arrays = _per_led(table, columns)
-    unit = _rss_unit(table, [] if is_export else list(columns.values()), options.rss_unit)
+    unit = _rss_unit(table, columns, options.rss_unit)
     if options.not_heard:
         arrays["rss"][np.isin(arrays["rss"], options.not_heard)] = np.nan
-    if not is_export:
+    if not is_trusted:
         plausible.require_understood(table, arrays["rss"], unit, options.not_heard is not None)
     if unit == "mV":
         arrays |= {name: arrays[name] / 1000 for name in ("rss", "noise") if name in arrays}
         unit = "V"
-    xyz, is_stated = _positions(table, options, unit, is_export)
+    largest_m = plausible.LARGEST_RADIO_SITE_M if unit.startswith("dB") else LARGEST_LIT_SITE_M
+    may_be_empty = is_export or are_positions_optional or table.has("sequence")
+    xyz = _positions(table, options, may_be_empty, np.inf if is_trusted else largest_m)
     arrays |= _motion(table, is_labelled=not np.isnan(xyz).all() or is_export)
     return Dataset(
         table,
@@ -72,7 +85,7 @@ def read_dataset(path: Path, options: TableOptions, led_names: Sequence[str] = (
         unit,
         unread_leds=[header for header in evident.values() if header not in table.used],
         is_simulated="simulated" in origins,
-        has_stated_length_unit=is_stated,
+        is_export=is_export,
     )
 
 
@@ -102,6 +115,12 @@ def read_whole_numbers(table: Table, name: str, most: int = 2**53) -> Any:
     return values.astype(np.int64)
 
 
+def _companion(path: Path) -> Path | None:
+    """Find `*crd.csv` beside `*rss.csv`, which is how radio fingerprints are published."""
+    companion = path.with_stem(f"{path.stem.removesuffix('rss')}crd")
+    return companion if path.stem.endswith("rss") and companion.is_file() else None
+
+
 def _headed(table: Table, options: TableOptions, led_names: Sequence[str]) -> Table:
     """Name the columns of a file with no header, only as the user said."""
     names, width = list(options.columns), len(table.columns)
@@ -127,29 +146,39 @@ def _headed(table: Table, options: TableOptions, led_names: Sequence[str]) -> Ta
 def _per_led(table: Table, columns: dict[str, str]) -> dict[str, Any]:
     arrays = {}
     for array, prefix in LED_PREFIXES.items():
-        headers = [
-            header if array == "rss" else table.find(prefix + led)
-            for led, header in columns.items()
-        ]
+        headers = [h if array == "rss" else table.find(prefix + led) for led, h in columns.items()]
         if not any(headers):
             continue
         is_flags = array == "flags"
-        values = np.full((len(columns), len(table)), 0 if is_flags else np.nan)
-        for row, header in zip(values, headers, strict=True):
+        values = np.full((len(columns), len(table)), np.uint16(0) if is_flags else np.nan)
+        for row, led, header in zip(values, columns, headers, strict=True):
             if header and is_flags:
                 row[:] = read_whole_numbers(table, header, most=2**16 - 1).clip(0)
+            elif header and array == "range_diff_m" and _led_unit(header, led):
+                row[:] = table.metres(header, may_be_empty=True)
             elif header:
                 row[:] = table.numbers(header, may_be_empty=True)
+        if array == "range_diff_m":
+            _refer_to_first(values, headers)
         arrays[array] = np.ascontiguousarray(values.T)
-    differences = arrays.get("range_diff_m")
-    if differences is not None and np.nan_to_num(differences[:, 0]).any():
-        # The file's reference LED is no longer the first.
-        differences -= differences[:, :1].copy()
     return arrays
 
 
-def _rss_unit(table: Table, headers: list[str], given: str) -> str:
-    stated = {unit for header in headers if (unit := split_unit(header)[1]) in RSS_UNITS}
+def _refer_to_first(differences: Floats, headers: list[str | None]) -> None:
+    """Make the first LED the reference of [LEDs, points]. The file's own may have no column."""
+    if headers.count(None) == 1 and np.nan_to_num(differences, nan=1).any(axis=1).all():
+        differences[headers.index(None)] = 0
+    if np.nan_to_num(differences[0]).any():
+        differences -= differences[0].copy()
+
+
+def _led_unit(header: str, led: str) -> str:
+    """Return the unit that follows an LED's name; the name itself may end like one."""
+    return "" if key(header).endswith(key(led)) else split_unit(header)[1]
+
+
+def _rss_unit(table: Table, columns: dict[str, str], given: str) -> str:
+    stated = {_led_unit(header, led) for led, header in columns.items()}
     if table.has(RSS_UNIT):
         stated |= set(table.texts(RSS_UNIT))
     stated |= {given, table.provenance.get("rss_unit", "")}
@@ -160,29 +189,16 @@ def _rss_unit(table: Table, headers: list[str], given: str) -> str:
 
 
 def _positions(
-    readings: Table, options: TableOptions, rss_unit: str, is_export: bool
-) -> tuple[Floats, bool]:
-    """Return metres [points, 3], and whether the unit was stated. With no z column, z is 0."""
+    readings: Table, options: TableOptions, may_be_empty: bool, largest_m: float
+) -> Floats:
     table = readings
     if options.coordinates:
         table = read_table(options.coordinates, default_names=_COORDINATE_COLUMNS)
         if len(table) != len(readings):
             raise table.error(f"it has {len(table)} rows, but {readings.path} has {len(readings)}")
-    x, y, z = (table.find(*(form.format(axis) for form in _POSITION_HEADERS)) for axis in "xyz")
-    if not (x or y or options.coordinates):
-        return np.full((len(table), 3), np.nan), True
-    headers = [x or "x", y or "y", *([z] if z else [])]
-    xyz = np.zeros((len(table), 3))
-    for axis, header in enumerate(headers):
-        xyz[:, axis] = table.metres(header, may_be_empty=is_export, unit=options.position_unit)
-    is_stated = is_export or bool(options.position_unit) or all(map(table.unit, headers))
-    if not is_stated:
-        if any(table.unit(header) not in ("", "m") for header in headers):
-            raise table.error(f"only some of {listed(headers)} have a unit; give each its own")
-        is_radio = rss_unit.startswith("dB")
-        largest_m = plausible.LARGEST_RADIO_SITE_M if is_radio else plausible.LARGEST_LIT_SITE_M
-        plausible.require_metres(table, xyz, largest_m, "--position-unit")
-    return xyz, is_stated
+    elif not any(table.position_headers()[:2]):
+        return np.full((len(table), 3), np.nan)
+    return table.positions(options.position_unit, may_be_empty=may_be_empty, largest_m=largest_m)
 
 
 def _motion(table: Table, is_labelled: bool) -> dict[str, Any]:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from db.columns import ORIGIN
 from db.errors import listed
 from db.provenance import read_sidecar
 from db.tables import binary, limits, text
@@ -13,6 +14,7 @@ from db.tables.table import Table
 from optics.errors import InputError
 
 _UNREAD_SUFFIXES = {".xls", ".ods", ".numbers", ".json", ".h5", ".npy", ".zip", ".gz"}
+_SUMMARY_LABELS = {"total", "totals", "grand total", "sum", "average", "mean"}
 _FEWEST_ROWS_OF_AN_INDEX = 8
 
 
@@ -25,6 +27,9 @@ def read_table(path: Path | str, default_names: Sequence[str] = (), sheet: str =
     table = _open(Path(path), sheet)
     if not len(table) or not table.columns:
         raise InputError(f"{path} has no rows of data")
+    label = str(table.columns[0][-1].as_py()).strip(" :")
+    if label.casefold() in _SUMMARY_LABELS:
+        raise table.error(f"the row {label!r} sums up the others; remove it", len(table) - 1)
     if any(table.names) or not default_names:
         return table
     named = replace(table, names=list(default_names[: len(table.columns)]))
@@ -58,7 +63,9 @@ def _open(path: Path, sheet: str) -> Table:
                 return binary.read_mat(path, sheet)
             case ".xlsx" | ".xlsm":
                 return text.read_workbook(path, sheet)
-        return replace(text.read_text(path), provenance=read_sidecar(path))
+        table = text.read_text(path)
+        # With no origin column, the file has replaced the export that a sidecar describes.
+        return replace(table, provenance=read_sidecar(path)) if table.has(ORIGIN) else table
     except (InputError, MemoryError):
         raise
     # Each library has its own family of errors for a damaged file.

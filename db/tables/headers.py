@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 
 LENGTH_UNITS = {"m": 1.0, "cm": 100.0, "mm": 1000.0, "in": 1 / 0.0254, "ft": 1 / 0.3048}
 ANGLE_UNITS = {"deg": 1.0, "rad": math.pi / 180}
@@ -25,7 +26,7 @@ _SUFFIXED = re.compile(rf"(.+?)(?:\s+in)?[\s_/]+({'|'.join(_UNITS)})", re.IGNORE
 
 def key(name: str) -> str:
     """Reduce a name to what tells it from others."""
-    return re.sub(r"[\s_]+", "", name).casefold()
+    return re.sub(r"[\s_]+", "", unicodedata.normalize("NFC", name)).casefold()
 
 
 def split_unit(header: str) -> tuple[str, str]:

@@ -20,6 +20,10 @@ class Layout:
     """From 0."""
     has_decimal_commas: bool
 
+    def padded(self, width: int) -> list[str]:
+        """Return one name for each column, empty where it has none."""
+        return (self.names + [""] * width)[:width]
+
 
 def is_number(cell: str) -> bool:
     return _NUMBER.fullmatch(cell.strip()) is not None
@@ -36,7 +40,7 @@ def find_layout(head: list[list[str]], expects_commas: bool = False) -> Layout:
         if first < len(rows) and _is_units(rows[first]):
             units = (cell.strip("()[] ") for cell in rows[first])
             pairs = zip_longest(names, units, fillvalue="")
-            names = [f"{name} ({unit})" if is_unit(unit) else name for name, unit in pairs]
+            names = [_with_unit(name, unit) for name, unit in pairs]
             first += 1
     return Layout(names, first, _has_decimal_commas(rows[first:], expects_commas))
 
@@ -67,7 +71,12 @@ def _is_data(row: list[str]) -> bool:
 
 
 def _is_units(row: list[str]) -> bool:
-    return any(map(is_unit, row)) and not any(map(is_number, row))
+    return (any(map(is_unit, row)) or not _words(row)) and not any(map(is_number, row))
+
+
+def _with_unit(name: str, unit: str) -> str:
+    labelled = f"{name} ({unit})"
+    return labelled if is_unit(unit) and split_unit(name)[1] != split_unit(labelled)[1] else name
 
 
 def _has_decimal_commas(rows: list[list[str]], expects_commas: bool) -> bool:

@@ -10,7 +10,6 @@ from db.errors import listed
 from db.records import Led
 from db.tables.files import read_table
 from db.tables.headers import FREQUENCY_UNITS, RSS_UNITS, key, split_unit
-from db.tables.plausible import LARGEST_LIT_SITE_M, require_metres
 from db.tables.table import Table
 
 _NAME_HEADERS = ("name", "led", "led name", "luminaire", "lamp", "light", "label", "id", "led id")
@@ -23,11 +22,11 @@ def read_leds(path: Path | str, unit: str = "") -> tuple[Led, ...]:
     table = read_table(path, default_names=("name", "x", "y", "z"))
     names = _led_names(table)
     positions: list[tuple[float, float, float] | None] = [None] * len(table)
-    if any(map(table.has, "xyz")):
-        xyz = np.column_stack([table.metres(axis, unit=unit) for axis in "xyz"])
-        if not unit and not all(map(table.unit, "xyz")):
-            require_metres(table, xyz, LARGEST_LIT_SITE_M, "--led-unit")
-        positions = [(x, y, z) for x, y, z in xyz.tolist()]
+    headers = table.position_headers()
+    if any(headers):
+        if not headers[2]:
+            raise table.error("there is no column 'z'; give each LED's height")
+        positions = [(x, y, z) for x, y, z in table.positions(unit, "--led-unit").tolist()]
     tone = table.find("frequency", "freq", "tone")
     tones = table.converted(tone, FREQUENCY_UNITS, True) if tone else np.full(len(table), np.nan)
     extras = {
@@ -60,14 +59,18 @@ def _led_names(table: Table) -> list[str]:
 
 
 def _require_legible(table: Table, name: str, row: int | None = None) -> None:
-    if "\ufffd" in name or not name.isprintable():
+    if "\ufffd" in name:
         raise table.error(f"the name {name!r} is garbled; save the file as CSV UTF-8", row)
+    if not name.isprintable():
+        raise table.error(f"the name {name!r} has an invisible character; remove it", row)
 
 
 def evident_led_columns(table: Table, is_export: bool) -> dict[str, str]:
     """Return headers by LED name, for columns named like `rss_door`, or else like `L3`."""
     if is_export:
-        return {h.removeprefix("rss_"): h for h in table.names if h.startswith("rss_")}
+        exported = {h.removeprefix("rss_"): h for h in table.names if h.startswith("rss_")}
+        if exported:
+            return exported
     headers = [header for header in table.names if _PREFIXED.fullmatch(_bare(header))]
     headers = headers or [h for h in table.names if _NUMBERED.fullmatch(key(_bare(h)))]
     return named_led_columns(table, headers)

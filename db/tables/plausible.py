@@ -5,35 +5,26 @@ import numpy as np
 from db.tables.table import Table
 from optics.arrays import Floats
 
-LARGEST_LIT_SITE_M = 60.0
 LARGEST_RADIO_SITE_M = 500.0
-FARTHEST_LED_M = 25.0
 
+_FARTHEST_LED_M = (8.0, 25.0)
+"""In the smallest room and in the largest."""
 _SAMPLE_ROWS = 10_000
 _CODE_GAP = 20.0
-"""A code such as -999 is at least this many times any real reading on its side of zero."""
+"""A code such as -1 or 100 is at least this many times any real reading on its side of zero."""
+_NINES_GAP = 1.5
 _RADIO_FLOOR_DBM = -100.0
 _RADIO_FLOOR_SHARE = 0.05
 
 
-def require_metres(table: Table, xyz: Floats, largest_m: float, option: str) -> None:
-    """Refuse positions of no stated unit that are too far apart, or too high, to be metres."""
-    known = xyz[np.isfinite(xyz).all(axis=1)]
-    size = max(*np.ptp(known, axis=0), np.abs(known[:, 2]).max()) if len(known) else 0.0
-    if size > largest_m:
-        raise table.error(
-            f"the positions reach over {size:g}, which looks like mm or cm; give {option} mm, cm "
-            "or m, or put the unit in the headers, as in 'x (mm)'"
-        )
-
-
 def require_under_leds(table: Table, xyz: Floats, led_xyz: Floats) -> None:
     """Refuse points that are mostly far from every LED, as when the two files' units differ."""
-    sample = _sample(xyz[np.isfinite(xyz).all(axis=1)])[::10]
+    sample = _sample(xyz[np.isfinite(xyz).all(axis=1)], rows=500)
     if not len(sample):
         return
     distance = np.median(np.linalg.norm(sample[:, None] - led_xyz, axis=2).min(axis=1))
-    if distance > FARTHEST_LED_M:
+    room_m = max(*np.ptp(led_xyz, axis=0), np.abs(led_xyz[:, 2]).max())
+    if distance > np.clip(5 * room_m, *_FARTHEST_LED_M):
         raise table.error(
             f"the points are about {distance:.0f} m from the nearest LED; "
             "give both files' units, with --position-unit and --led-unit"
@@ -46,7 +37,7 @@ def require_understood(table: Table, rss: Floats, unit: str, are_codes_stated: b
     values, counts = np.unique(sample[np.isfinite(sample)], return_counts=True)
     if len(values) < 2:
         return
-    is_decibels = np.mean(values < 0) >= 0.75 and -150 < np.median(values) < -10
+    is_decibels = _are_decibels(values)
     code = _radio_code(values, counts) if is_decibels else _linear_code(values, counts)
     problems = []
     if is_decibels and not unit:
@@ -60,8 +51,14 @@ def require_understood(table: Table, rss: Floats, unit: str, are_codes_stated: b
         raise table.error("; ".join(problems))
 
 
-def _sample(rows: Floats) -> Floats:
-    return rows[:: 1 + len(rows) // _SAMPLE_ROWS]
+def _sample(values: Floats, rows: int = _SAMPLE_ROWS) -> Floats:
+    return values[:: 1 + len(values) // rows]
+
+
+def _are_decibels(values: Floats) -> bool:
+    """Tell by the negative values: amplitudes have only the few and small ones of noise."""
+    low, high = np.quantile(values, [0.1, 0.9], method="higher")
+    return bool(high < 0 or low < -max(1.0, high / 4))
 
 
 def _radio_code(values: Floats, counts: Floats) -> float | None:
@@ -76,7 +73,9 @@ def _linear_code(values: Floats, counts: Floats) -> float | None:
     for end, inner, sign in ((0, 1, -1), (-1, -2, 1)):
         size, next_size = sign * values[end], sign * values[inner]
         is_round = size >= 1 and size == round(size)
-        is_telling = counts[end] > 1 or sign < 0 or set(f"{size:.0f}") == {"9"}
-        if is_round and is_telling and size > _CODE_GAP * next_size and len(values) > 4:
+        is_nines = size >= 999 and set(f"{size:.0f}") == {"9"}
+        is_telling = is_nines or counts[end] > 1 or sign < 0
+        gap = _NINES_GAP if is_nines else _CODE_GAP
+        if is_round and is_telling and size > gap * next_size and len(values) > 4:
             return values[end]
     return None

@@ -23,6 +23,10 @@ THOUSANDS = r"[-+]?[1-9]\d{0,2}[.,]\d{3}"
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "'")
 """A spreadsheet runs text that starts with one of these, unless an apostrophe comes first."""
 
+LARGEST_LIT_SITE_M = 60.0
+
+_POSITION_HEADERS = ("{}", "pos_{}", "position_{}", "{}_pos", "true_{}", "{}_true")
+
 
 @dataclass
 class Table:
@@ -113,6 +117,41 @@ class Table:
 
     def metres(self, name: str, may_be_empty: bool = False, unit: str = "") -> Floats:
         return self.converted(name, LENGTH_UNITS, may_be_empty, unit)
+
+    def positions(
+        self,
+        unit: str = "",
+        option: str = "--position-unit",
+        may_be_empty: bool = False,
+        largest_m: float = LARGEST_LIT_SITE_M,
+    ) -> Floats:
+        """Return x, y and z in metres, [rows, 3]; z is 0 if it has no column.
+
+        Values of no stated unit that reach beyond `largest_m` are refused, naming `option`.
+        """
+        x, y, z = self.position_headers()
+        headers = [x or "x", y or "y", *([z] if z else [])]
+        xyz = np.zeros((len(self), 3))
+        for axis, header in enumerate(headers):
+            xyz[:, axis] = self.metres(header, may_be_empty, unit)
+        units = set(map(self.unit, headers))
+        if unit or "" not in units:
+            return xyz
+        if units - {"", "m"}:
+            raise self.error(f"only some of {listed(headers)} have a unit; give each its own")
+        known = xyz[np.isfinite(xyz).all(axis=1)]
+        size = max(*np.ptp(known, axis=0), np.abs(known[:, 2]).max()) if len(known) else 0.0
+        if size > largest_m:
+            instead = f"give {option} mm, cm or m, or " if option else ""
+            raise self.error(
+                f"the positions reach over {size:g}, which looks like mm or cm; "
+                f"{instead}put the unit in the headers, as in 'x (mm)'"
+            )
+        return xyz
+
+    def position_headers(self) -> list[str | None]:
+        x, y, z = (self.find(*(form.format(axis) for form in _POSITION_HEADERS)) for axis in "xyz")
+        return [x, y, z or self.find("height")]
 
     @cached_property
     def _indexes(self) -> list[dict[str, list[str]]]:

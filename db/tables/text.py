@@ -1,7 +1,6 @@
 """Read delimited text and spreadsheets, whose cells are text until they are asked for."""
 
 import csv
-import io
 import json
 from itertools import islice, zip_longest
 from pathlib import Path
@@ -12,15 +11,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
+from db.columns import SEQUENCE_NAME
 from db.errors import listed
 from db.tables import limits
 from db.tables.layout import HEAD_ROWS, Layout, find_layout, is_number
 from db.tables.table import Table
-from optics.arrays import Ints
+from optics.arrays import Bools, Ints
 from optics.errors import InputError
 
 _DELIMITERS = ("\t", ";", "|", ",", " ")
 _LONGEST_LINE = 120_000
+_BLOCK_CHARACTERS = 2_000_000
 
 
 def open_text(path: Path) -> IO[str]:
@@ -47,8 +48,9 @@ def read_text(path: Path) -> Table:
         raise InputError(f"{path} has no rows of data")
     widths = [len(row) for row in body]
     width = max(widths, key=widths.count)
-    limits.require_shape(path, 0, width)
-    columns, numbers = _read_body(path, delimiter, layout.first_data_row, width)
+    likely_rows = path.stat().st_size // max(map(len, lines[layout.first_data_row :]))
+    limits.require_shape(path, likely_rows, width)
+    columns, numbers = _read_body(path, delimiter, layout, width)
     if len(layout.names) < width:
         _require_headed(path, layout.names, body)
     elif any(layout.names[width:]):
@@ -86,6 +88,7 @@ def _cells(page: Any) -> Any:
 
 
 def _split(lines: list[str], delimiter: str) -> list[list[str]]:
+    lines = ["" if line.startswith("//") else line for line in lines]
     if delimiter == " ":
         return [line.split() for line in lines]
     return [next(csv.reader([line], delimiter=delimiter), []) for line in lines]
@@ -106,68 +109,88 @@ def _require_headed(path: Path, names: list[str], body: list[list[str]]) -> None
         )
 
 
-def _read_body(path: Path, delimiter: str, skipped: int, width: int) -> tuple[list[Any], Ints]:
-    """Return the columns of text, and each row's line number."""
+def _read_body(path: Path, delimiter: str, layout: Layout, width: int) -> tuple[list[Any], Ints]:
+    """Return the columns, and each row's line number."""
+    is_large = path.stat().st_size > _BLOCK_CHARACTERS and not layout.has_decimal_commas
+    chunks: list[list[Any]] = [[] for _ in range(width)]
+    lines, first_line = [], layout.first_data_row + 1
+    with open_text(path) as file:
+        for _ in range(layout.first_data_row):
+            file.readline()
+        while block := file.read(_BLOCK_CHARACTERS) + file.readline():
+            columns, skipped = _read_block(path, block, delimiter, width, first_line)
+            for column, chunk, name in zip(chunks, columns, layout.padded(width), strict=True):
+                column.append(_compact(chunk) if is_large and name != SEQUENCE_NAME else chunk)
+            count = len(columns[0]) + len(skipped)
+            lines.append(first_line + np.delete(np.arange(count), skipped))
+            first_line += count
+    return [_joined(column) for column in chunks], np.concatenate(lines)
+
+
+def _read_block(
+    path: Path, block: str, delimiter: str, width: int, first_line: int
+) -> tuple[list[Any], list[int]]:
+    """Split whole lines into columns of text, and say which lines were only filler."""
     odd: list[Any] = []
 
     def on_odd_row(row: Any) -> str:
         odd.append(row)
         return "skip" if _is_filler(row.text) else "error"
 
-    names = [str(number) for number in range(width)]
-    with open_text(path) as file:
-        try:
-            table = pyarrow.csv.read_csv(
-                _Utf8Lines(file, skipped, is_spaced=delimiter == " "),
-                pyarrow.csv.ReadOptions(column_names=names, use_threads=False),
-                pyarrow.csv.ParseOptions(
-                    delimiter=delimiter, ignore_empty_lines=False, invalid_row_handler=on_odd_row
-                ),
-                pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
-            )
-        except pa.ArrowInvalid:
-            if not odd or _is_filler(odd[-1].text):
-                raise
-            raise InputError(
-                f"{path}, line {skipped + odd[-1].number}: {odd[-1].text[:60]!r} has "
-                f"{odd[-1].actual_columns} cells where other rows have {width}; "
-                "complete the row or remove it"
-            ) from None
-    limits.require_shape(path, len(table), width)
-    numbers = np.delete(np.arange(len(table) + len(odd)), [row.number - 1 for row in odd])
-    return table.columns, skipped + 1 + numbers
+    if delimiter == " ":
+        block = "".join(" ".join(line.split()) + "\n" for line in block.splitlines())
+    data, names = block.encode(), [str(number) for number in range(width)]
+    try:
+        table = pyarrow.csv.read_csv(
+            pa.BufferReader(data),
+            pyarrow.csv.ReadOptions(
+                column_names=names, use_threads=False, block_size=len(data) + 1
+            ),
+            pyarrow.csv.ParseOptions(
+                delimiter=delimiter, ignore_empty_lines=False, invalid_row_handler=on_odd_row
+            ),
+            pyarrow.csv.ConvertOptions(
+                column_types=dict.fromkeys(names, pa.string()),
+                null_values=[""],
+                strings_can_be_null=True,
+                check_utf8=False,
+            ),
+        )
+    except pa.ArrowInvalid:
+        if not odd or _is_filler(odd[-1].text):
+            raise
+        raise InputError(
+            f"{path}, line {first_line + odd[-1].number - 1}: {odd[-1].text[:60]!r} has "
+            f"{odd[-1].actual_columns} cells where other rows have {width}; "
+            "complete the row or remove it"
+        ) from None
+    return [column.combine_chunks() for column in table.columns], [row.number - 1 for row in odd]
 
 
 def _is_filler(line: str) -> bool:
     return line.lstrip().startswith("#") or not line.strip("".join(_DELIMITERS) + '"\x1a')
 
 
-class _Utf8Lines(io.RawIOBase):
-    """Hands pyarrow a text file's lines after the first few, with runs of spaces made one."""
+def _compact(text: Any) -> Any:
+    """Hold plain numbers as numbers, in a third of the memory."""
+    try:
+        return text.cast(pa.float64())
+    except pa.ArrowInvalid:
+        return text
 
-    def __init__(self, file: IO[str], skipped: int, is_spaced: bool):
-        self._lines = islice(file, skipped, None)
-        self._is_spaced = is_spaced
 
-    def readable(self) -> bool:
-        return True
-
-    def read(self, size: int = -1) -> bytes:
-        lines, length = [], 0
-        for line in self._lines:
-            lines.append(" ".join(line.split()) + "\n" if self._is_spaced else line)
-            length += len(line)
-            if length > size // 8:
-                break
-        return "".join(lines).encode()
+def _joined(chunks: list[Any]) -> Any:
+    if len({chunk.type for chunk in chunks}) > 1:
+        chunks = [chunk.cast(pa.string()) for chunk in chunks]
+    return pa.chunked_array(chunks)
 
 
 def _table(path: Path, layout: Layout, columns: list[Any], lines: Ints) -> Table:
     """Drop the empty rows, and the columns with neither a header nor a value."""
     names, kept, has_value = [], [], np.zeros(len(lines), bool)
-    for name, column in zip(layout.names + [""] * len(columns), columns, strict=False):
+    for name, column in zip(layout.padded(len(columns)), columns, strict=True):
         if not name or not has_value.all():
-            is_filled = np.array(pc.utf8_length(pc.utf8_trim_whitespace(column))) > 0
+            is_filled = _is_filled(column)
             has_value |= is_filled
             if not name and not is_filled.any():
                 continue
@@ -176,3 +199,9 @@ def _table(path: Path, layout: Layout, columns: list[Any], lines: Ints) -> Table
     if not has_value.all():
         kept = [column.filter(has_value) for column in kept]
     return Table(path, names, kept, lines[has_value], layout.has_decimal_commas)
+
+
+def _is_filled(column: Any) -> Bools:
+    if pa.types.is_string(column.type):
+        return np.array(pc.not_equal(pc.utf8_trim_whitespace(column), "").fill_null(False))
+    return np.array(column.is_valid())

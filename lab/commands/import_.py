@@ -37,7 +37,7 @@ def command(
 
     require_name("a campaign", name)
     if db_path.is_file():
-        with Database.open(db_path, create=True) as database:
+        with Database.open(db_path, create=True, read_only=True) as database:
             database.require_unused(name)
     data = read_import(file, name, table, **reading)
     with Database.open(db_path, create=True) as database:
