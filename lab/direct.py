@@ -74,13 +74,14 @@ def position_bound(
     attitude_deg: ArrayLike = (0.0, 0.0, 0.0),
     *,
     sigma: ArrayLike | None = None,
-    tilt_sigma_deg: float | None = None,
+    tilt_sigma_deg: ArrayLike | None = None,
     is_planar: bool | None = None,
 ) -> Floats:
     """Return the Cramér-Rao bound [n, 3, 3] on the covariance of fixes at poses [n, 3].
 
     By default the RSS has the rig's own sigma, roll and pitch are known as well as its IMU tells
     them (exactly, if it has none), and the height is known if the workspace is flat.
+    `tilt_sigma_deg` is one number, or one for roll and one for pitch.
     """
     room, truth = room_of(rig), rig.simulation
     points = np.asarray(room_xyz_m, dtype=float).reshape(-1, 3)

@@ -17,13 +17,14 @@ def cramer_rao(
     whitened: Callable[[Floats, Floats], Floats],
     room_xyz_m: Floats,
     attitude_deg: ArrayLike,
-    tilt_sigma_deg: float = 0.0,
+    tilt_sigma_deg: ArrayLike = 0.0,
     is_planar: bool = False,
 ) -> Floats:
     """Return the Cramér-Rao bound [n, 3, 3] on the covariance of position, in square metres.
 
     `whitened` maps positions and attitudes [n, 3] to the means of independent Gaussian readings,
-    each divided by its sigma. Roll and pitch are unknown but for a prior of `tilt_sigma_deg`.
+    each divided by its sigma. Roll and pitch are unknown but for a prior of `tilt_sigma_deg`:
+    one number or a pair, where 0 means known.
     """
     poses = np.hstack(np.broadcast_arrays(room_xyz_m, attitude_deg))
     here = whitened(poses[:, :3], poses[:, 3:])
@@ -41,9 +42,10 @@ def cramer_rao(
     axes = 2 if is_planar else 3
     slopes = [slope(axis, _STEP_M) for axis in range(axes)]
     priors = [_UNKNOWN_M] * axes
-    if tilt_sigma_deg:
-        slopes += [slope(axis, _STEP_DEG) for axis in (3, 4)]
-        priors += [tilt_sigma_deg] * 2
+    for axis, sigma_deg in enumerate(np.broadcast_to(tilt_sigma_deg, 2), start=3):
+        if sigma_deg:
+            slopes.append(slope(axis, _STEP_DEG))
+            priors.append(sigma_deg)
     jacobian = np.stack(slopes, axis=-1)
     information = jacobian.swapaxes(1, 2) @ jacobian + np.diag(np.power(priors, -2.0))
     covariance = np.zeros((len(poses), 3, 3))

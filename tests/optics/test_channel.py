@@ -100,9 +100,10 @@ def test_the_bound_is_the_covariance_of_least_squares_on_a_linear_model():
     assert bound[0] == pytest.approx(np.linalg.inv(slopes.T @ slopes), rel=1e-4)
 
 
-def test_an_uncertain_tilt_that_mimics_a_shift_adds_its_variance():
-    bound = cramer_rao(lambda p, a: p + 0.1 * a, np.ones((1, 3)), (0, 0, 0), 5.0, is_planar=True)
-    assert np.diag(bound[0]) == pytest.approx([1.25, 1.25, 0], rel=1e-4)
+@pytest.mark.parametrize(("sigma_deg", "variances"), [(5, [1.25, 1.25, 0]), ((0, 5), [1, 1.25, 0])])
+def test_an_uncertain_tilt_that_mimics_a_shift_adds_its_variance(sigma_deg, variances):
+    bound = cramer_rao(lambda p, a: p + 0.1 * a, np.ones((1, 3)), (0, 0, 0), sigma_deg, True)
+    assert np.diag(bound[0]) == pytest.approx(variances, rel=1e-4)
 
 
 def test_the_edge_of_a_shadow_is_not_information():
