@@ -55,7 +55,8 @@ def _read_ies(path: Path) -> MeasuredPattern:
     _, tilt, numbers = path.read_bytes().partition(b"TILT=")
     if not tilt:
         raise ValueError("it has no TILT= line; save it as plain text")
-    photometry = IESFile.read(b"IESNA:LM-63-2002\n" + tilt + numbers).photometry
+    lines = [b"IESNA:LM-63-2002", *(tilt + numbers).splitlines()]
+    photometry = IESFile.read(b"\n".join(lines)).photometry
     if photometry.photometric_type != PhotometricType.C:
         raise ValueError("only type C photometry is supported")
     planes_deg, intensities = photometry.phis, photometry.values

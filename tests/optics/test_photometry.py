@@ -31,6 +31,7 @@ def towards(gamma_deg, plane_deg):
     [
         ("plain.ies", IES.encode()),
         ("WINDOWS.IES", IES.replace("\n", "\r\n").encode("cp1252")),
+        ("old-mac.ies", IES.replace("\n", "\r").encode()),
         ("marked.ies", IES.encode("utf-8-sig")),
         ("1991.ies", IES.replace("IESNA:LM-63-2002", "IESNA91").encode()),
         ("plain.ldt", LDT.encode("cp1252")),
