@@ -9,6 +9,8 @@ from optics.channel import Surfaces
 from optics.settings import Table, Vector3
 from optics.space import Box
 
+MAX_OBSTACLES = 50
+
 
 class LedTruth(Table):
     """What is so of one LED, in place of what the seed would draw."""
@@ -20,7 +22,7 @@ class LedTruth(Table):
     order: NonNegativeFloat | None = None
     photometry: Path | None = None
     delay_s: NonNegativeFloat | None = None
-    drift_per_hour: float | None = None
+    drift_per_hour: float | None = Field(None, ge=-10, le=10)
     transmission: NonNegativeFloat = 1.0
     """What dust and age have left of its light; 0 is dead."""
     is_blocked: bool = False
@@ -51,7 +53,7 @@ class SimulationSettings(Table):
 
     floor_gain: PositiveFloat = 0.027
     """Volts at the digitizer per volt of drive, on the floor beneath a typical LED."""
-    gain_spread: NonNegativeFloat = 0.05
+    gain_spread: float = Field(0.05, ge=0, le=1)
     tilt_spread_deg: NonNegativeFloat = 1.0
     survey_error_m: NonNegativeFloat = 0.0
     order: NonNegativeFloat = 1.0
@@ -64,10 +66,10 @@ class SimulationSettings(Table):
     warm_up: float = Field(0.0, gt=-1)
     """How much brighter a cold LED is."""
     warm_up_s: PositiveFloat = 120.0
-    drift_per_hour: float = 0.0
+    drift_per_hour: float = Field(0.0, ge=-10, le=10)
 
     surfaces: Surfaces = Surfaces()
-    obstacles: tuple[Box, ...] = ()
+    obstacles: tuple[Box, ...] = Field((), max_length=MAX_OBSTACLES)
     ambient_v: NonNegativeFloat = 0.005
     flicker_v: NonNegativeFloat = 0.001
 
@@ -77,7 +79,7 @@ class SimulationSettings(Table):
     compression_per_v: float = Field(0.001, ge=0, le=0.1)
     crosstalk: NonNegativeFloat = 0.0
     """Volts that the photodiode's cable picks up per volt on an LED's."""
-    clock_spread_ppm: NonNegativeFloat = 10.0
+    clock_spread_ppm: float = Field(10.0, ge=0, le=10_000)
     range_noise_m: NonNegativeFloat = 0.01
     imu_noise_deg: NonNegativeFloat = 0.02
     sway: Sway = Sway()
