@@ -33,11 +33,11 @@ class SystemClock:
     """Real time, or a multiple of it for served emulators."""
 
     speed: float = 1.0
-    _epoch_s: float = field(default_factory=time.time, init=False)
+    start_s: float = field(default_factory=time.time)
     _monotonic_s: float = field(default_factory=time.monotonic, init=False)
 
     def now(self) -> float:
-        return self._epoch_s + (time.monotonic() - self._monotonic_s) * self.speed
+        return self.start_s + (time.monotonic() - self._monotonic_s) * self.speed
 
     def sleep(self, seconds: float) -> None:
         time.sleep(max(seconds, 0.0) / self.speed)

@@ -1,5 +1,6 @@
 """Turn a rig file into instruments: real, emulated at the wire, or read directly."""
 
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -39,12 +40,12 @@ def wire(
     """Build a rig's instruments. When simulating, the rig file's addresses are never used.
 
     `seed` varies the noise, not the room. The virtual clock starts at `start_s`, with the room
-    as it is after running for `age_s`.
+    as it is after running for `age_s`. A real clock starts no earlier than `start_s`.
     """
     if direct and not simulate:
         raise InputError("--direct reads the simulated room, so it needs --simulate")
     if not simulate:
-        yield Wired(_bench(rig, _system_clock(rig)))
+        yield Wired(_bench(rig, _system_clock(rig, start_s)))
     elif direct:
         simulation = Simulation.of(rig, VirtualClock(None, start_s), seed, age_s)
         yield Wired(_direct_bench(rig, simulation), simulation)
@@ -56,13 +57,13 @@ def wire(
             yield Wired(replace(bench, is_private=True), simulation)
 
 
-def _system_clock(rig: Rig) -> Clock:
+def _system_clock(rig: Rig, start_s: float | None) -> Clock:
     speed = rig.simulation.served_speed
     if speed != 1 and not all(HOST in table.address for table in rig.generators.values()):
         raise InputError(
             "[simulation] served_speed would cut every wait short on real instruments; delete it"
         )
-    return SystemClock(speed)
+    return SystemClock(speed, max(time.time(), start_s or 0.0))
 
 
 def _bench(rig: Rig, clock: Clock) -> Bench:
