@@ -104,7 +104,9 @@ class Demodulator:
         # A relative frequency error e turns a line by pi e f T from the middle to the end.
         turn = np.pi * fit.lines_hz * self._capture_s
         is_trusted = power > _TRUSTED_SNR**2 * fitted.phasor_variance
-        weight = is_trusted / np.maximum(fitted.slope_variance, 1e-24 * power)
+        # A harmonic that lies on a tone turns it just as a clock error would.
+        foreign = (fit.spill @ fit.by_tone(power))[fit.line_tones]
+        weight = is_trusted / np.maximum(fitted.slope_variance + foreign, 1e-24 * power + 1e-200)
         pull = np.bincount(
             clocks, weight * turn * (fitted.slopes * fitted.phasors.conj()).imag, count
         )

@@ -11,11 +11,8 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
-from optics.arrays import Floats
-
-Complexes = NDArray[np.complex128]
+from optics.arrays import Complexes, Floats
 
 
 @dataclass(frozen=True)

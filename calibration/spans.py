@@ -11,9 +11,10 @@ from optics.arrays import Floats
 
 MARGIN = 1.5
 """The range that is asked for, over the signal's swing."""
+WIDEST_V = 1000.0
+"""Asking for this gives any digitizer's widest range."""
 
 _MOST_CAPTURES = 5
-_WIDEST_V = 1000.0
 _LEAST_SWING_V = 1e-6
 _LOOSE = 2.6
 """Ranges go in steps of up to 2.5, so one this much wider than wanted has a better below it."""
@@ -74,7 +75,7 @@ def _widen(daq: Daq, capture: Capture, is_last_resort: bool) -> Span:
     width_v = span.high_v - span.low_v
     is_pinned = np.ptp(capture.volts) < width_v / 20
     if is_last_resort or is_pinned:
-        return daq.set_span(-_WIDEST_V, _WIDEST_V)
+        return daq.set_span(-WIDEST_V, WIDEST_V)
     middle_v = float(capture.volts.mean())
     return daq.set_span(middle_v - 1.5 * width_v, middle_v + 1.5 * width_v)
 

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from calibration.clashes import SEPARABLE_BINS, STRONG_FLICKER, bin_hz
-from calibration.line_fit import Complexes, LineFit
+from calibration.line_fit import LineFit
 from calibration.noise import floor_power
 from calibration.spectrum import Tone, flicker_hz, fold
 from drivers.daqs.role import Timing
 from drivers.errors import SetupError
-from optics.arrays import Floats, Ints
+from optics.arrays import Complexes, Floats, Ints
 
 MAX_TONE_LINES = 1000
 

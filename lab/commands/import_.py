@@ -7,6 +7,7 @@ import click
 
 from lab import options
 from lab.table_options import LENGTH_UNIT, table_options
+from lab.waveform_options import WaveformOptions, waveform_options
 
 
 @click.command("import")
@@ -18,6 +19,7 @@ from lab.table_options import LENGTH_UNIT, table_options
 @click.option("--rows-key", default="", help="The list in a JSON --rows file: test, or folds.2.")
 @click.option("--other-rows", is_flag=True, help="Take the rows that --rows does not list.")
 @table_options
+@waveform_options
 @click.option("--simulated", "is_simulated", is_flag=True, help="Label the data as simulated.")
 @click.option("--credit", default="", help="Who made the data; it is kept with the campaign.")
 @options.database()
@@ -28,7 +30,7 @@ def command(
     """Store someone else's data as a campaign.
 
     FILE is CSV or other delimited text, xlsx, Parquet, NPZ or MAT, with the columns x, y, z and
-    rss_<LED name>.
+    rss_<LED name>. With --rate it is a raw waveform, which is demodulated into a recording.
     """
     from db import Database
     from db.errors import listed, require_name
@@ -39,7 +41,12 @@ def command(
     if db_path.is_file():
         with Database.open(db_path, create=True, read_only=True) as database:
             database.require_unused(name)
-    data = read_import(file, name, table, **reading)
+    if waveform := WaveformOptions.taken_from(reading):
+        from lab.waveform_import import read_waveform_import
+
+        data = read_waveform_import(file, name, waveform, table, tell=output.note, **reading)
+    else:
+        data = read_import(file, name, table, **reading)
     with Database.open(db_path, create=True) as database:
         data.store(database)
         summary = listing.campaign_summary(database, name)
