@@ -8,10 +8,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from calibration import ranges
-from calibration.noise import flag_readings
+from calibration.noise import flag_readings, white_sigma
 from calibration.reading import Reading
 from calibration.tones import nominal_timing, plan_tones
 from db.fingerprints import Fingerprints
+from drivers.daqs import DAQS
+from drivers.daqs.scope import Scope
 from drivers.sim.room import Room, intended_output
 from drivers.sim.stage import Stage
 from drivers.sim.world import World
@@ -24,6 +26,10 @@ from optics.space import Box
 
 Seed = int | Sequence[int]
 
+_SCOPE_STEP = 0.011
+"""An 8-bit scope's step over the signal's swing, on a typical range. Other ADCs add no noise."""
+_PEAK_SIGMAS = 4.0
+
 
 def room_of(rig: Rig) -> Room:
     """Build the hidden truth of a rig file."""
@@ -32,8 +38,12 @@ def room_of(rig: Rig) -> Room:
 
 def noise_sigma(rig: Rig, room: Room, rss: Floats) -> Floats:
     """Return the sigma [..., LEDs] of readings whose noise-free RSS is given."""
-    density_v2_hz = room.noise_v2_hz(room.mean_v(rss))
-    return np.sqrt(density_v2_hz / _reading_s(rig))[..., None] * np.ones(rss.shape[-1])
+    noise_v = np.sqrt(room.noise_v2_hz(room.mean_v(rss)) * rig.daq.rate_hz / 2)
+    step_v = 0.0
+    if issubclass(DAQS.load(rig.daq.driver), Scope):
+        step_v = _SCOPE_STEP * 2 * (rss.sum(axis=-1) + _PEAK_SIGMAS * noise_v)
+    sigma = white_sigma(noise_v, step_v, rig.readings.captures * nominal_timing(rig.daq).samples)
+    return sigma[..., None] * np.ones(rss.shape[-1])
 
 
 def read_room(
@@ -134,7 +144,7 @@ class DirectMeter:
         self.needs_reference, self._range_offsets_m = False, surveyed_m - surveyed_m[0] - true_m
 
     def read(self) -> Reading:
-        clock, reading_s = self.stage.clock, _reading_s(self.rig)
+        clock, reading_s = self.stage.clock, self.rig.daq.capture_s * self.rig.readings.captures
         time_s = clock.now() + reading_s / 2
         clock.sleep(reading_s)
         self.world.catch_up(time_s)
@@ -145,10 +155,6 @@ class DirectMeter:
         if range_diff_m is not None:
             range_diff_m += self._range_offsets_m
         return Reading(time_s, rss, sigma, flags, range_diff_m)
-
-
-def _reading_s(rig: Rig) -> float:
-    return rig.daq.capture_s * rig.readings.captures
 
 
 def _measure(
