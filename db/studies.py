@@ -5,7 +5,7 @@ import time
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import func, insert, select
+from sqlalchemy import func, insert, select, update
 
 from db.errors import UnknownNameError, require_name
 from db.file import DatabaseFile, to_json
@@ -26,14 +26,19 @@ class Studies:
         self._file = file
 
     def start(self, name: str, definition: dict[str, Any]) -> None:
-        """Begin a study, or take one up again; refuse if its definition has changed."""
+        """Begin a study, or take one up again. It may gain experiments, but none may change."""
         require_name("a study", name)
-        row = {"name": name, "definition": definition, "created_at_s": time.time()}
-        self._file.write(insert(studies).prefix_with("OR IGNORE").values(row))
-        if self.info(name).definition != json.loads(to_json(definition)):
-            raise InputError(
-                f"the study {name!r} is stored with another definition; give this one a new name"
-            )
+        row = {"name": name, "definition": {}, "created_at_s": time.time()}
+        with self._file.writing() as connection:
+            connection.execute(insert(studies).prefix_with("OR IGNORE").values(row))
+            stored = self.info(name).definition
+            for key, experiment in json.loads(to_json(definition)).items():
+                if stored.setdefault(key, experiment) != experiment:
+                    raise InputError(
+                        f"the study {name!r} is stored with another definition of {key!r}, or "
+                        "other data; give this one a new name with --as"
+                    )
+            connection.execute(update(studies).filter_by(name=name).values(definition=stored))
 
     def names(self) -> list[str]:
         return [name for (name,) in self._file.rows(select(studies.c.name).order_by(studies.c.id))]

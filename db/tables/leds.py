@@ -25,7 +25,7 @@ def read_leds(path: Path | str, unit: str = "") -> tuple[Led, ...]:
     headers = table.position_headers()
     if any(headers):
         if not headers[2]:
-            raise table.error("there is no column 'z'; give each LED's height")
+            raise table.error("each LED needs its height, under a header such as name,x,y,z")
         positions = [(x, y, z) for x, y, z in table.positions(unit, "--led-unit").tolist()]
     tone = table.find("frequency", "freq", "tone")
     tones = table.converted(tone, FREQUENCY_UNITS, True) if tone else np.full(len(table), np.nan)
