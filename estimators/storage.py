@@ -1,7 +1,7 @@
 """Store a fitted estimator as JSON and arrays, never as a pickle.
 
 An estimator's learned state is its annotated class attributes that end in `_`. Each holds an
-array, a JSON value, a dataclass of these, a list or string-keyed dict of these, or None. The
+array, a JSON value, a dataclass, named tuple, list or string-keyed dict of these, or None. The
 annotations say what to rebuild, so stored bytes never name a class. Renaming or reshaping any
 of it changes the format: raise `FORMAT_VERSION` and convert older models in `load`.
 """
@@ -67,6 +67,8 @@ def _encode(value: Any, arrays: dict[str, Any]) -> Any:
         return {_ARRAY: key}
     if is_dataclass(value):
         return {f.name: _encode(getattr(value, f.name), arrays) for f in fields(value) if f.init}
+    if hasattr(value, "_asdict"):
+        value = value._asdict()
     if isinstance(value, dict):
         return {key: _encode(item, arrays) for key, item in value.items()}
     if isinstance(value, list | tuple):
@@ -86,7 +88,7 @@ def _decode(value: Any, hint: Any, arrays: Any) -> Any:
     if isinstance(value, list):
         items = [_decode(item, item_hint, arrays) for item in value]
         return tuple(items) if get_origin(hint) is tuple else items
-    if isinstance(hint, type) and is_dataclass(hint):
+    if isinstance(hint, type) and (is_dataclass(hint) or hasattr(hint, "_asdict")):
         hints = get_type_hints(hint)
         return hint(**{name: _decode(item, hints[name], arrays) for name, item in value.items()})
     return {key: _decode(item, item_hint, arrays) for key, item in value.items()}

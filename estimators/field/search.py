@@ -1,0 +1,195 @@
+"""Explain each reading: by one descent if that fits, and otherwise by weighing alternatives.
+
+The alternatives are another place, a tilted or lifted receiver, shadows, and LEDs that read
+anything at all. Each has a prior cost, -2 log of its odds against a reading with nothing wrong.
+"""
+
+import math
+from typing import NamedTuple
+
+from estimators.field import trials as t
+from estimators.field.descent import across, descend, misfit_limit, weigh
+from estimators.field.forward import Tables, Vector, helper, kernel
+from estimators.field.pooling import cheapest, pool
+from estimators.field.starts import Starts, best_node, rule_out, scan
+from estimators.field.trials import Setting, Work
+from estimators.fixes import FixFlag
+from optics.arrays import Floats, Ints
+
+WIDE_TILT = 0.15**2
+"""A tilt variance so large that one start will not do."""
+_LED_LEFT_OUT = int(FixFlag.LED_LEFT_OUT)
+_ON_PLANE, _LIFT = 1e-6, 0.03
+"""Of the span."""
+_MOST_NOISE, _MOST_NOISE_IF_TOLD, _SLIGHT_NOISE = 0.04**2, 0.01**2, 0.008**2
+"""In the model's unit, which is a typical reading of the brightest LED."""
+_TILTS = (math.radians(1.0) ** 2, math.radians(3.0) ** 2, math.radians(8.0) ** 2)
+_SHADE = 0.02
+_NOISE_COST, _NOISE_COST_IF_TOLD, _TILT_COST, _LIFT_COST, _WRONG_LED_COST = 5.0, 8.0, 5.0, 6.0, 11.0
+_OTHER_STARTS, _SUSPECTS, _MOST_WRONG_LEDS = 4, 6, 4
+
+
+class Asked(NamedTuple):
+    """Readings in the model's unit. An optional input that is absent has no rows."""
+
+    rss: Floats
+    """[n, LEDs]"""
+    noise: Floats
+    range_diff_m: Floats
+    normals: Floats
+    """[n or 1, 5]: the receiver's normal, the variance of its tilts, and 1 if an IMU gave it."""
+
+
+@helper
+def _load(
+    setting: Setting, asked: Asked, row: int, reading: Floats
+) -> tuple[int, int, bool, float]:
+    """Copy in one reading. Return its missing LEDs, its ranges, if it has sigmas, its noise."""
+    missing, ranges, is_told, noise = 0, 0, False, 0.0
+    for led in range(len(reading)):
+        rss = asked.rss[row, led]
+        sigma = asked.noise[row, led] if len(asked.noise) else math.nan
+        range_m = asked.range_diff_m[row, led] if len(asked.range_diff_m) else math.nan
+        is_told |= sigma >= 0
+        variance = sigma * sigma if sigma >= 0 else setting.usual_noise[led]
+        reading[led, t.RSS] = max(rss, setting.floor) if rss < setting.ceiling else math.nan
+        reading[led, t.NOISE], reading[led, t.RANGE] = variance + setting.errors.noise, range_m
+        missing += not rss < setting.ceiling
+        ranges += not math.isnan(range_m)
+        noise = max(noise, variance)
+    return missing, ranges, is_told, noise
+
+
+@helper
+def _branch(trials: Floats, count: int, parent: int, start: int, prior_cost: float) -> None:
+    """Plan trial number `count` as a copy of another."""
+    for column in range(trials.shape[1]):
+        trials[count, column] = trials[parent, column]
+    trials[count, t.START] = start
+    trials[count, t.PRIOR_COST] += prior_cost
+
+
+@helper
+def _plan_normals(trials: Floats, normals: Floats, given: Vector) -> int:
+    """Plan a start for each way in which the receiver was held in training."""
+    east, north = across(given)
+    for index in range(len(normals)):
+        _branch(trials, index, 0, t.SCAN, 0.0)
+        trial = trials[index]
+        by_east = by_north = ahead = 0.0
+        for axis in range(3):
+            part = trial[t.NORMAL + axis] = normals[index, axis]
+            by_east, by_north = by_east + part * east[axis], by_north + part * north[axis]
+            ahead += part * given[axis]
+        trial[t.TILT], trial[t.TILT + 1] = by_east / max(ahead, 0.2), by_north / max(ahead, 0.2)
+    return len(normals)
+
+
+@helper
+def _plan_without(trials: Floats, count: int, parent: int, suspects: int) -> int:
+    """Plan trials that each leave out one more of the LEDs that fit worst."""
+    ceiling = math.inf
+    for _ in range(suspects):
+        worst, score = -1, 0.0
+        for column in range(t.SCORES, trials.shape[1]):
+            if score < trials[parent, column] < ceiling:
+                worst, score = column, trials[parent, column]
+        if worst >= 0:
+            _branch(trials, count, parent, t.SCAN, _WRONG_LED_COST)
+            trial = trials[count]
+            trial[worst], trial[t.MOST_NOISE] = -1.0, min(trial[t.MOST_NOISE], _SLIGHT_NOISE / 4)
+            count, ceiling = count + 1, score
+    return count
+
+
+@helper
+def _plan_poses(trials: Floats, count: int, best: int, lift_m2: float, cost: float) -> int:
+    """Plan trials in which the receiver is tilted more than believed, or is off its plane."""
+    for variance in _TILTS:
+        _branch(trials, count, best, t.STAY, cost)
+        trials[count, t.TILT_VARIANCE] += variance
+        count, cost = count + 1, cost + 1
+        if lift_m2:
+            _branch(trials, count, count - 1, t.STAY, _LIFT_COST)
+            trials[count, t.LIFT_VARIANCE] = lift_m2
+            count += 1
+    return count
+
+
+@kernel
+def locate_each(
+    tables: Tables,
+    setting: Setting,
+    starts: Starts,
+    asked: Asked,
+    work: Work,
+    answers: Floats,
+    flags: Ints,
+) -> None:
+    """Write each reading's pooled trial into `answers` [n, START], and its `FixFlag` bits."""
+    trials, span_m = work.trials, setting.span_m
+    for row in range(len(answers)):
+        missing, ranges, is_told, noise = _load(setting, asked, row, work.reading)
+        held = asked.normals[min(row, len(asked.normals) - 1)]
+        given, is_wide = (held[0], held[1], held[2]), held[3] > WIDE_TILT
+        first = trials[0]
+        for column in range(len(first)):
+            first[column] = 0.0
+        first[t.NORMAL], first[t.NORMAL + 1], first[t.NORMAL + 2] = given
+        first[t.START], first[t.TILT_VARIANCE] = t.SCAN, held[3]
+        first[t.LIFT_VARIANCE] = (_ON_PLANE * span_m) ** 2
+        first[t.MOST_NOISE] = _MOST_NOISE_IF_TOLD if is_told else _MOST_NOISE
+        planned = _plan_normals(trials, starts.normals, given) if is_wide else 1
+        done = stage = node = 0
+        while done < planned:
+            trial = trials[done]
+            if trial[t.START] != t.STAY:
+                if trial[t.START] == t.NEXT_NODE:
+                    x, y, z = starts.xyz_m[0, node], starts.xyz_m[1, node], starts.xyz_m[2, node]
+                    rule_out(starts, work, float(x), float(y), float(z))
+                else:
+                    scan(starts, work, trial, tables.rest)
+                node = best_node(work)
+                for axis in range(3):
+                    trial[axis] = starts.xyz_m[axis, node]
+            unknowns = descend(tables, setting, work, given, trial)
+            done += 1
+
+            added, spare = trial[t.ADDED_NOISE], trial[t.SPARE]
+            may_tilt = is_told or held[4] > 0 or spare > 2
+            is_odd = added > _SLIGHT_NOISE or (added > 0 and may_tilt) or trial[t.BLOCKED] > 0
+            is_alone = not missing and spare > 0 and noise + added < starts.safe_noise[node]
+            if planned == 1 and is_alone and not is_odd and not ranges:
+                break
+            weigh(setting, work, trial, unknowns)
+            if added:
+                trial[t.COST] += _NOISE_COST_IF_TOLD if is_told else _NOISE_COST
+
+            while done == planned and stage < 2 + _MOST_WRONG_LEDS:
+                best = cheapest(trials, done)
+                spare, added = trials[best, t.SPARE], trials[best, t.ADDED_NOISE]
+                is_poor = added > 0 or trials[best, t.MISFIT] > misfit_limit(spare, 2.3)
+                if stage == 0 and (not is_alone or is_wide or added > _SLIGHT_NOISE):
+                    for index in range(_OTHER_STARTS):
+                        start = t.SCAN if is_wide and not index else t.NEXT_NODE
+                        _branch(trials, planned, best, start, 0.0)
+                        planned += 1
+                elif stage == 1:
+                    if (ranges > 0 or (is_poor and may_tilt)) and not is_wide:
+                        lift_m2 = (
+                            (_LIFT * span_m) ** 2 if ranges and setting.dimensions < 3 else 0.0
+                        )
+                        cost = 0.0 if ranges and not held[4] else _TILT_COST
+                        planned = _plan_poses(trials, planned, best, lift_m2, cost)
+                    if is_poor or trials[best, t.BLOCKED] > 0:
+                        for index in range(3):
+                            start = t.NEXT_NODE if index else t.SCAN_FOR_SHADOWS
+                            _branch(trials, planned, best, start, 0.0)
+                            trials[planned, t.LEAST_SHADE] = _SHADE
+                            planned += 1
+                    if is_poor and spare > 1:
+                        planned = _plan_without(trials, planned, best, _SUSPECTS)
+                elif stage > 1 and is_poor and spare > 2:
+                    planned = _plan_without(trials, planned, best, 2)
+                stage += 1
+        flags[row] = pool(setting, trials, done, answers[row]) | (_LED_LEFT_OUT if missing else 0)
