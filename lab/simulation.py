@@ -2,10 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from itertools import product
 from typing import Any, Self
 
 import numpy as np
 
+from calibration.workspace import Workspace
 from drivers.clock import Clock
 from drivers.sim.carriage import Carriage
 from drivers.sim.faults import Faults
@@ -14,6 +16,7 @@ from drivers.sim.stage import Stage
 from drivers.sim.world import World
 from lab.direct import Seed
 from lab.rigfile import Rig
+from optics.arrays import Floats
 
 
 @dataclass
@@ -30,7 +33,7 @@ class Simulation:
     def of(cls, rig: Rig, clock: Clock, seed: Seed = 0, age_s: float = 0.0) -> Self:
         # Apart, so that how often an emulator is polled cannot change the light's noise.
         light_rng, stage_rng = np.random.default_rng(seed).spawn(2)
-        truth, carriage = rig.simulation, Carriage(rig.workspace.min)
+        truth, carriage = rig.simulation, Carriage(_free_corner(rig.workspace))
         sync = rig.readings.sync
         world = World(
             rig.room,
@@ -74,3 +77,9 @@ class Simulation:
             "imu": serve(imus.emulate, "imu", rig.imu) if rig.imu else None,
         }
         return rig.model_copy(update=tables)
+
+
+def _free_corner(workspace: Workspace) -> Floats:
+    """Return where the receiver starts, which is also a direct positioner's home."""
+    corners = np.array(list(product(*zip(workspace.min, workspace.max, strict=True))))
+    return corners[workspace.is_free(corners).argmax()]

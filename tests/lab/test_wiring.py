@@ -107,6 +107,13 @@ def test_a_shadowed_led_is_flagged(direct):
         assert bench.meter.read().flags.tolist() == [ReadingFlag.UNDER_NOISE, 0, 0, 0, 0]
 
 
+def test_a_direct_positioner_homes_clear_of_keep_outs():
+    shelf = "keep_out = [{ min = [-4, -4, 0], max = [-3, 4, 5] }]\n# "
+    rig = parse_rig(preset_text("warehouse").replace("# keep_out", shelf))
+    with lit_bench(rig, direct=True) as bench:
+        assert rig.workspace.is_free(bench.positioner.pose().room_xyz_m)
+
+
 def test_the_seed_varies_the_noise_and_not_the_room():
     rig, point = load_preset("warehouse"), (1, 1, 1)
     first, again, other = (read_room(rig, point, seed=seed) for seed in (1, 1, 2))
