@@ -3,11 +3,14 @@
 from abc import abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Self
 
-from pydantic import NonNegativeInt, PositiveFloat
+from pydantic import NonNegativeInt, PositiveFloat, model_validator
 
 from drivers.instrument import Instrument, InstrumentSettings
 from optics.arrays import Floats
+
+MAX_SAMPLES = 12_000_000
 
 
 class DaqSettings(InstrumentSettings):
@@ -18,6 +21,19 @@ class DaqSettings(InstrumentSettings):
     rate_hz: PositiveFloat = 100e3
     """Asked for; the device's own answer is what counts."""
     capture_s: PositiveFloat = 0.12
+
+    @property
+    def inputs(self) -> tuple[int, ...]:
+        """The photodiode's input, then the sync input if there is one."""
+        return (self.channel,) if self.sync_channel is None else (self.channel, self.sync_channel)
+
+    @model_validator(mode="after")
+    def _check_keys_agree(self) -> Self:
+        if self.sync_channel == self.channel:
+            raise ValueError("sync_channel must be an input of its own, not the photodiode's")
+        if not 1 <= self.rate_hz * self.capture_s <= MAX_SAMPLES:
+            raise ValueError(f"rate_hz times capture_s must be 1 to {MAX_SAMPLES:,} samples")
+        return self
 
 
 @dataclass(frozen=True)

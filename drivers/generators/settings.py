@@ -2,7 +2,7 @@
 
 from typing import Literal, Self
 
-from pydantic import PositiveFloat, PositiveInt, model_validator
+from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
 from drivers.instrument import InstrumentSettings
 from optics.settings import Name, Table, Vector3
@@ -18,7 +18,7 @@ class Modulation(Table):
 
     kind: Literal["am", "fm"]
     rate_hz: PositiveFloat
-    depth: PositiveFloat = 0.5
+    depth: float = Field(0.5, gt=0, le=1)
     """AM only: 0 to 1."""
     deviation_hz: PositiveFloat = 100.0
     """FM only."""

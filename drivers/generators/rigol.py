@@ -1,0 +1,37 @@
+"""Rigol DG1000Z. It clamps a bad value without an error, so only read-back proves a setting."""
+
+from drivers.errors import LinkError, SetupError
+from drivers.generators.scpi import ScpiGenerator
+
+
+class RigolDg1000z(ScpiGenerator):
+    MODEL = r"DG10\d(2)Z"
+    OUTPUT = ":OUTP{n}"
+    LOAD = ":OUTP{n}:LOAD"
+    SHAPE = ":SOUR{n}:FUNC"
+    FREQUENCY = ":SOUR{n}:FREQ"
+    AMPLITUDE = ":SOUR{n}:VOLT"
+    OFFSET = ":SOUR{n}:VOLT:OFFS"
+    PHASE = ":SOUR{n}:PHAS"
+    DUTY = ":SOUR{n}:FUNC:SQU:DCYC"
+    ALIGN = ":SOUR1:PHAS:INIT"
+    REFERENCE = ":SYST:ROSC:SOUR"
+    IS_AM_WITHIN_AMPLITUDE = True
+
+    def align_phases(self) -> None:
+        states = (f":SOUR{n}:{kind}:STAT?" for n in self.channels for kind in ("AM", "FM"))
+        if any(self.link.query(state) != "OFF" for state in states):
+            raise SetupError(f"{self.link.label} cannot align phases while a channel is modulated")
+        super().align_phases()
+
+    def _choose_reference(self, is_external: bool) -> None:
+        # Not every firmware is known to have this command, so it is sent only when needed.
+        if not is_external:
+            return
+        try:
+            super()._choose_reference(is_external)
+        except LinkError as error:
+            raise LinkError(
+                f"{self.link.label} did not confirm its external reference; if this recurs, its "
+                f"firmware lacks {self.REFERENCE} and it cannot be used on a shared clock"
+            ) from error

@@ -1,0 +1,27 @@
+"""Emulated digitizers."""
+
+from drivers.daqs.role import DaqSettings
+from drivers.errors import SetupError
+from drivers.sim.daqs.inputs import DaqEmulator
+from drivers.sim.daqs.keysight import InfiniiVisionEmulator
+from drivers.sim.daqs.rigol import Ds1000zEmulator
+from drivers.sim.server import LoopbackServer
+from drivers.sim.stage import Stage
+
+EMULATORS: dict[str, type[DaqEmulator]] = {
+    "rigol-ds1000z": Ds1000zEmulator,
+    "keysight-infiniivision": InfiniiVisionEmulator,
+}
+
+
+def emulate(
+    name: str, settings: DaqSettings, stage: Stage, server: LoopbackServer
+) -> tuple[DaqEmulator, DaqSettings]:
+    """Serve a digitizer wired to the photodiode; return it, and settings that point at it."""
+    if settings.driver not in EMULATORS:
+        raise SetupError(
+            f"{name}: the {settings.driver} driver has no emulator; use --simulate --direct"
+        )
+    emulator = EMULATORS[settings.driver](name, settings, stage)
+    address = emulator.address(server.serve(emulator))
+    return emulator, settings.model_copy(update={"address": address})
