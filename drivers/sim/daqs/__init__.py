@@ -2,6 +2,7 @@
 
 from drivers.daqs.role import DaqSettings
 from drivers.errors import SetupError
+from drivers.sim.daqs.converter import ConverterEmulator
 from drivers.sim.daqs.inputs import DaqEmulator
 from drivers.sim.daqs.keysight import InfiniiVisionEmulator
 from drivers.sim.daqs.rigol import Ds1000zEmulator
@@ -11,6 +12,8 @@ from drivers.sim.stage import Stage
 EMULATORS: dict[str, type[DaqEmulator]] = {
     "rigol-ds1000z": Ds1000zEmulator,
     "keysight-infiniivision": InfiniiVisionEmulator,
+    "nidaqmx": ConverterEmulator,
+    "sound-card": ConverterEmulator,
 }
 
 
