@@ -71,6 +71,12 @@ class Rig(Table):
             raise ValueError(f"two LEDs are on channel {output[1]} of generator {output[0]!r}")
         if address := _repeated([table.address for table in self.generators.values()]):
             raise ValueError(f"two generators have the address {address!r}")
+        turns = len(set(self.workspace.yaw_deg)) > 1 or self.positioner.driver == "nav2"
+        if turns and self.imu and not self.imu.knows_heading:
+            raise ValueError(
+                "the receiver turns, but [imu] has no magnetometer, so it cannot know the yaw; "
+                "add mx, my and mz to its columns"
+            )
         self.simulation.require_known_leds([led.name for led in self.leds])
         return self
 
@@ -85,10 +91,10 @@ def read_text(path: Path) -> str:
         raise InputError(f"{path} is not UTF-8 text; save it as UTF-8") from None
 
 
-def parse_toml(model: type[Settings], text: str, source: str) -> Settings:
+def parse_toml(model: type[Settings], text: str, source: str, context: Any = None) -> Settings:
     """Check TOML text against a model, or refuse with one message that names each bad key."""
     try:
-        return model.model_validate(tomllib.loads(text))
+        return model.model_validate(tomllib.loads(text), context=context)
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"{source} is not valid TOML: {error}") from None
     except ValidationError as error:

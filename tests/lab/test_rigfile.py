@@ -65,6 +65,11 @@ def test_a_mistake_is_named(old, new, cause):
         parse_rig(DESK.replace(old, new, 1))
 
 
+def test_a_turning_receiver_needs_an_imu_that_knows_its_heading():
+    with pytest.raises(InputError, match="no magnetometer"):
+        parse_rig(preset_text("tilt").replace("# roll_deg", "yaw_deg"))
+
+
 def test_photometry_is_found_beside_the_rig_file_wherever_its_text_goes(tmp_path):
     (tmp_path / "spot.ies").write_text(NARROW_IES, encoding="utf-8")
     text = preset_text("warehouse", leds={"centre": {"photometry": "spot.ies"}})
