@@ -103,7 +103,7 @@ def position_bound(
         is_planar = bool(rig.workspace.size_m[2] == 0)
 
     def whitened(points: Floats, attitudes: Floats) -> Floats:
-        rss = room.rss(points, attitudes) / sigma
+        rss = room.rss(points, attitudes) / np.asarray(sigma, dtype=float)
         if not rig.readings.range_differences:
             return rss
         range_diff = _range_differences_m(room, points) / max(truth.range_noise_m, 1e-9)

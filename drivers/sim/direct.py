@@ -9,8 +9,8 @@ import numpy as np
 from drivers.errors import InstrumentError
 from drivers.imus.role import Imu, ImuSample, ImuSettings
 from drivers.instrument import SIMULATED_MARK, Identity, Instrument, InstrumentSettings
-from drivers.positioners.kinematics import GantrySettings, attitudes_deg
-from drivers.positioners.role import Drive, PoseReport, Positioner
+from drivers.positioners.kinematics import GantrySettings
+from drivers.positioners.role import Drive, PoseReport, Positioner, attitudes_deg
 from drivers.sim.imus.sensor import feel
 from drivers.sim.stage import Stage
 from optics.pose import Pose, attitude_of, vector3
@@ -86,7 +86,7 @@ class DirectPositioner(_Direct, Positioner):
     def _travel(self, pose: Pose) -> Pose:
         now_s = self.clock.now()
         from_xyz_m, from_deg = self.stage.carriage.at(now_s)
-        to_xyz_m, to_deg = pose.room_xyz_m + self._slip_m, pose.attitude_deg or (0.0, 0.0, 0.0)
+        to_xyz_m, to_deg = pose.room_xyz_m + self._slip_m, attitudes_deg([pose])[0]
         travel_s = max(self.settings.travel_s(math.dist(from_xyz_m, to_xyz_m)), _PERIOD_S)
         if isinstance(self.settings, GantrySettings) and (head := self.settings.head):
             travel_s = max(travel_s, np.abs(to_deg - from_deg).max() / head.speed_deg_s)
