@@ -16,7 +16,8 @@ from optics.arrays import Complexes, Floats, Ints
 MAX_TONE_LINES = 1000
 
 _MOST_HARMONIC_LINES = 400
-_LEAST_LEAKAGE = 3e-5
+_LEAST_LEAKAGE = 5e-6
+"""Of its source. On a tone 40 dB down, this is half of the 0.1% that a reading may be off."""
 _CROWDED_BINS = 1.5
 _FREE = 1e-9
 """A penalty that only keeps the fit defined where lines coincide."""
@@ -121,7 +122,7 @@ class ToneFit:
             self.spill, (victims[is_known], sources[is_known].astype(int)), levels[is_known] ** 2
         )
         leakage = np.where(is_merged, 0.0, levels / (np.pi * np.maximum(distances, 1.0)))
-        most = min(_MOST_HARMONIC_LINES, 24 * len(tones), self._timing.samples // 16)
+        most = min(_MOST_HARMONIC_LINES, 25 * len(tones), self._timing.samples // 16)
         worst = np.argsort(-leakage)[:most]
         worst = worst[leakage[worst] > _LEAST_LEAKAGE]
         return harmonics_hz[worst], levels[worst]

@@ -34,8 +34,18 @@ class Windowed:
     warnings: list[str]
 
 
-def default_window_s(tones_hz: Sequence[float], rate_hz: float) -> float:
-    """Return the shortest whole tenths of a second that tell the tones well apart."""
+def window_timing(tones: Sequence[Tone], rate_hz: float, window_s: float | None) -> Timing:
+    """Return a window. By default it is the fewest tenths of a second that keep tones apart."""
+    samples = rate_hz * (window_s or _default_window_s([t.frequency_hz for t in tones], rate_hz))
+    if not MIN_SAMPLES <= samples <= MAX_SAMPLES:
+        raise InputError(
+            f"a window would hold {samples:,.0f} samples, outside {MIN_SAMPLES} to "
+            f"{MAX_SAMPLES:,}; change --window"
+        )
+    return Timing(rate_hz, round(samples))
+
+
+def _default_window_s(tones_hz: Sequence[float], rate_hz: float) -> float:
     gaps_hz = np.diff(np.unique([0.0, *tones_hz]))
     needed_s = max(
         clashes.TONE_GAP_BINS / gaps_hz.min(), _SAMPLES_PER_TONE * len(tones_hz) / rate_hz
@@ -50,11 +60,6 @@ def demodulate_windows(
 
     The recording exists, so a clash is named and worked round, unless no reading could be right.
     """
-    if not MIN_SAMPLES <= timing.samples <= MAX_SAMPLES:
-        raise InputError(
-            f"a window would hold {timing.samples:,} samples, outside {MIN_SAMPLES} to "
-            f"{MAX_SAMPLES:,}; change --window"
-        )
     found = clashes.find_clashes(stated, timing, mains_hz)
     if fatal := [clash for clash in found if clash.is_fatal and clash.kind == "tone"]:
         raise InputError(

@@ -1,7 +1,7 @@
 """Read a raw waveform, and the surveyed fixes and the IMU log that go with it."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -165,7 +165,7 @@ def _read_column(table: Table, rate_hz: float, options: TableOptions) -> Samples
     if not any(table.names):
         if len(table.columns) > 1 and len(options.columns) != len(table.columns):
             raise table.error(f"name its {len(table.columns)} columns, as in --columns time,volts")
-        table.names = list(options.columns) or ["sample"]
+        table = replace(table, names=list(options.columns) or ["sample"])
     time = table.find(*_TIME_HEADERS)
     others = [name for name in table.names if name and name != time and key(name) != "index"]
     chosen = options.rss_columns or others

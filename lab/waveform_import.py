@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from calibration.spectrum import Tone
-from calibration.windows import default_window_s, demodulate_windows
+from calibration.windows import demodulate_windows, window_timing
 from db import Campaign, Fingerprints, Led
 from db.errors import listed
 from db.importing import Import
@@ -48,9 +48,9 @@ def read_waveform_import(
     imu = options.imu and read_imu(options.imu, options.imu_start_s)
     samples = read_samples(path, rate_hz, table_options)
 
-    window_s = options.window_s or default_window_s([t.frequency_hz for t in tones], rate_hz)
+    timing = window_timing(tones, rate_hz, options.window_s)
+    window_s = timing.samples / rate_hz
     step_s = options.step_s or window_s / 2
-    timing = Timing(rate_hz, round(window_s * rate_hz))
     first_s = samples.started_at_s + (timing.samples - 1) / 2 / rate_hz
     time_s = first_s + _offsets_s(path, len(samples.values), timing, step_s)
     last_s = first_s + (len(samples.values) - timing.samples) / rate_hz
@@ -81,7 +81,7 @@ def read_waveform_import(
         **arrays,
     )
     how = {key: getattr(value, "name", value) for key, value in vars(options).items() if value}
-    how |= {"window_s": timing.samples / rate_hz, "step_s": step_s, "warnings": read.warnings}
+    how |= {"window_s": window_s, "step_s": step_s, "warnings": read.warnings}
     campaign = Campaign(
         name,
         tuple(
