@@ -1,14 +1,15 @@
 """Test stored models on points that they have not seen."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import numpy as np
 
 from db import Database, Fingerprints
 from estimators import metrics
+from estimators.base import Estimator
 from estimators.fixes import Fixes
 from estimators.validation import held_out_folds, is_visited
 from lab import models
@@ -64,6 +65,35 @@ class Evaluation:
         return summary
 
 
+@dataclass(frozen=True)
+class Folds:
+    """One method trained several times, each time without some blocks of the rows."""
+
+    held_out: list[Bools]
+    estimators: list[Estimator]
+    training_s: float
+    """For one fold."""
+
+    @classmethod
+    def fit(
+        cls,
+        method: str,
+        settings: Mapping[str, Any],
+        leds: Floats | None,
+        rows: Fingerprints,
+        seed: int,
+    ) -> Self:
+        held_out = held_out_folds(rows.room_xyz_m, rows.sequence, seed)
+        fits = [models.fit(method, settings, leds, rows.take(~fold)) for fold in held_out]
+        return cls(held_out, [fit[0] for fit in fits], float(np.median([fit[1] for fit in fits])))
+
+    def locate(self, rows: Fingerprints) -> Fixes:
+        """Locate each of the same rows with the estimator that never saw it."""
+        pairs = zip(self.estimators, self.held_out, strict=True)
+        parts = [models.locate(estimator, rows.take(fold)) for estimator, fold in pairs]
+        return _gather(parts, np.argsort(np.concatenate([*map(np.flatnonzero, self.held_out)])))
+
+
 def evaluate(
     database: Database,
     model: Model,
@@ -75,20 +105,12 @@ def evaluate(
     """Test a model on a campaign, leaving out the points at positions where it was trained."""
     campaign, rows = database.campaign(on), database.fingerprints(on)
     model.require_unit(campaign.rss_unit, f"the campaign {on!r}")
-    is_known = models.has_position(rows)
-    if not is_known.any():
-        raise InputError(f"the campaign {on!r} has no points with a known position")
-    is_trained = np.zeros_like(is_known)
-    is_trained[is_known] = is_visited(rows.room_xyz_m[is_known], _trained_xyz_m(database, model))
-    is_scored = is_known if include_trained else is_known & ~is_trained
-    if not is_scored.any():
-        raise InputError(
-            f"{model.info.name} was trained at every position of {on!r}, so that is no test; "
-            "use --cv, or collect a test campaign with another --seed"
-        )
+    is_scored, is_trained = rows_to_score(
+        rows, on, _trained_xyz_m(database, model), include_trained
+    )
     rows = with_noise(rows, noise, seed)
-    started_s = time.perf_counter()
-    fixes = model.locate(rows)
+    model.locate(rows.take(slice(1)))  # Compiled code loads here, outside the timing.
+    fixes, locating_s = timed(model.locate, rows)
     return Evaluation(
         model,
         on,
@@ -97,7 +119,7 @@ def evaluate(
         fixes,
         is_scored,
         is_simulated=campaign.is_simulated or model.info.is_simulated,
-        locating_s=time.perf_counter() - started_s,
+        locating_s=locating_s,
         noise=noise,
         trained_points=int(is_trained.sum()),
         path_names=database.sequence_names(on),
@@ -117,27 +139,46 @@ def cross_validate(
         )
     on = source["campaign"]
     rows = models.labelled(database, on).take(slice(source["points"]))
-    noisy, leds = with_noise(rows, noise, seed), database.campaign(on).led_positions
-    folds = held_out_folds(rows.room_xyz_m, rows.sequence, seed)
-    parts, locating_s = [], 0.0
-    for is_held_out in folds:
-        estimator, _ = models.fit(info.method, info.settings, leds, rows.take(~is_held_out))
-        started_s = time.perf_counter()
-        parts.append(models.locate(estimator, noisy.take(is_held_out)))
-        locating_s += time.perf_counter() - started_s
-    order = np.argsort(np.concatenate([np.flatnonzero(fold) for fold in folds]))
+    leds = database.campaign(on).led_positions
+    folds = Folds.fit(info.method, info.settings, leds, rows, seed)
+    noisy = with_noise(rows, noise, seed)
+    fixes, locating_s = timed(folds.locate, noisy)
     return Evaluation(
         model,
         on,
         "cross-validation",
         noisy,
-        _gather(parts, order),
+        fixes,
         np.ones(len(rows), dtype=bool),
         is_simulated=info.is_simulated,
         locating_s=locating_s,
         noise=noise,
         path_names=database.sequence_names(on),
     )
+
+
+def rows_to_score(
+    rows: Fingerprints, name: str, trained_xyz_m: Floats, include_trained: bool
+) -> tuple[Bools, Bools]:
+    """Say which test rows count, and which lie at trained positions."""
+    is_known = models.has_position(rows)
+    if not is_known.any():
+        raise InputError(f"the campaign {name!r} has no points with a known position")
+    is_trained = np.zeros_like(is_known)
+    is_trained[is_known] = is_visited(rows.room_xyz_m[is_known], trained_xyz_m)
+    is_scored = is_known if include_trained else is_known & ~is_trained
+    if not is_scored.any():
+        raise InputError(
+            f"the model was trained at every position of {name!r}, so that is no test; "
+            "use --cv, or collect a test campaign with another --seed"
+        )
+    return is_scored, is_trained
+
+
+def timed(locate: Callable[[Fingerprints], Fixes], rows: Fingerprints) -> tuple[Fixes, float]:
+    """Return the fixes and the seconds that they took."""
+    started_s = time.perf_counter()
+    return locate(rows), time.perf_counter() - started_s
 
 
 def with_noise(rows: Fingerprints, sigma: float, seed: int | Sequence[int] = 0) -> Fingerprints:

@@ -136,6 +136,7 @@ def fit(
     if "leds" in settings:
         raise InputError("leds is not a setting: the LEDs' positions come from the campaign")
     estimator = estimators.make(method, leds=leds, **settings)
+    estimators.METHODS[method].require_installed()
     started_s = time.perf_counter()
     estimator.fit(
         rows.rss,

@@ -39,7 +39,10 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], title: 
         table.add_row(*map(Text, row))
     if title:
         click.echo(title)
-    Console(width=_UNLIMITED_WIDTH, highlight=False).print(table)
+    console = Console(width=_UNLIMITED_WIDTH, highlight=False)
+    with console.capture() as drawn:
+        console.print(table)
+    click.echo("\n".join(line.rstrip() for line in drawn.get().splitlines()))
 
 
 def duration(seconds: float) -> str:
@@ -48,6 +51,14 @@ def duration(seconds: float) -> str:
     if minutes >= 60:
         return f"{minutes // 60} h {minutes % 60:02d} min"
     return f"{minutes} min {rest:02d} s" if minutes else f"{seconds:.1f} s"
+
+
+def short_time(seconds: float) -> str:
+    """Write a computing time to three figures."""
+    for unit, size_s in (("µs", 1e-6), ("ms", 1e-3)):
+        if seconds < 999.5 * size_s:
+            return f"{seconds / size_s:.3g} {unit}"
+    return f"{seconds:.3g} s" if seconds < 60 else duration(seconds)
 
 
 def _plain(value: Any) -> Any:

@@ -1,0 +1,1 @@
+"""Studies: methods crossed with training sizes, seeds, noise levels and settings."""
