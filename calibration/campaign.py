@@ -9,7 +9,7 @@ from functools import partial
 from calibration import designs
 from calibration.campaign_settings import Recipe
 from calibration.ledger import Ledger
-from calibration.reference import Watch
+from calibration.reference import Watch, visit_s
 from calibration.samplers import History, Sampler, Target
 from calibration.station import Paused, Station
 from drivers.errors import InstrumentError
@@ -17,6 +17,10 @@ from drivers.errors import InstrumentError
 _FIRST_PAUSE_S = 1.0
 _LONGEST_PAUSE_S = 60.0
 _PROBES = 64
+
+
+class _GaveUp(InstrumentError):
+    """Too many faults came in a row."""
 
 
 @dataclass(frozen=True)
@@ -33,7 +37,7 @@ class Progress:
 def require_reach(station: Station, opening: list[Target], total: int) -> None:
     """Check a sampler's first proposal, and the whole workspace if that is not all of it."""
     site = station.site
-    poses = [site.reference, *(target.pose for target in opening), site.reference]
+    poses = [site.reference, *site.flanks, *(target.pose for target in opening), site.reference]
     if len(opening) < total:
         poses += site.workspace.poses(designs.halton(site.workspace, _PROBES, has_corners=True))
     station.require_route(poses)
@@ -48,7 +52,7 @@ class Loop:
         recipe: Recipe,
         report: Callable[[Progress], object],
     ) -> None:
-        self.skipped: set[int] = set()
+        self.skipped: dict[int, Target] = {}
         self._station = station
         self._ledger = ledger
         self._watch = Watch(station, ledger)
@@ -60,53 +64,84 @@ class Loop:
         """Targets, each with an estimate of its seconds."""
         self._queued_s = self._expected_s = self._spent_s = 0.0
         self._measured = self._faults_in_a_row = 0
+        self._has_ended = False
 
     def run(self) -> None:
         """Measure until the sampler has no more. Raises `Paused` if it must stop before that."""
-        station, watch = self._station, self._watch
+        try:
+            self._work()
+            if self.skipped:
+                self._retry_skipped()
+        except Paused:
+            self._park()
+            raise
+        self._park()
+
+    def _work(self) -> None:
+        visit = partial(self._watch.prepare, is_visit_wanted=True)
         while self._refill() or self._ledger.unchecked:
             if not self._queue:
-                self._persist(partial(watch.prepare, is_visit_wanted=True))
+                self._persist(visit)
                 continue
             target, expected_s = self._queue[0]
-            if self._ledger.unchecked and not station.has_time(
-                expected_s + watch.visit_s(target.pose)
-            ):
-                self._persist(partial(watch.prepare, is_visit_wanted=True))
+            if self._ledger.unchecked and not self._has_time(target, expected_s):
+                self._persist(visit)
                 raise Paused
             self._take(target, expected_s)
-        with suppress(Paused, InstrumentError):
-            station.park()
+
+    def _retry_skipped(self) -> None:
+        """Give each skipped point a second turn. Those that fail again stay skipped."""
+        self._enqueue(list(self.skipped.values()))
+        with suppress(_GaveUp):
+            self._work()
+        self.skipped |= self._ledger.retakes
+
+    def _park(self) -> None:
+        """Leave the receiver where the next homing cannot cross a keep-out box."""
+        with suppress(InstrumentError):
+            self._station.park()
 
     def _refill(self) -> bool:
         if self._queue:
             return True
-        station, ledger = self._station, self._ledger
+        ledger = self._ledger
         targets = [each for each in ledger.retakes.values() if each.index not in self.skipped]
-        if not targets and len(attempted := ledger.done | self.skipped) < self._total:
-            pose, note = ledger.last_pose or station.site.reference, partial(ledger.log, "sampler")
-            history = History(attempted, pose, ledger.fingerprints, note)
-            targets = self._sampler.propose(history)[: self._total - len(attempted)]
+        if not targets and not self._has_ended:
+            attempted = ledger.done.union(self.skipped)
+            if (room := self._total - len(attempted)) > 0:
+                pose = ledger.last_pose or self._station.site.reference
+                history = History(
+                    attempted, pose, ledger.fingerprints, partial(ledger.log, "sampler")
+                )
+                targets = self._sampler.propose(history)[:room]
+            self._has_ended = not targets
+        self._enqueue(targets)
+        return bool(targets)
+
+    def _enqueue(self, targets: list[Target]) -> None:
+        station = self._station
         if poses := [target.pose for target in targets]:
             station.require_route(poses)
         seconds = list(map(station.site.pace.point_s, [station.pose, *poses], poses))
         self._queue, self._queued_s = deque(zip(targets, seconds, strict=True)), sum(seconds)
-        return bool(targets)
 
     def _take(self, target: Target, expected_s: float) -> None:
         is_stored = self._persist(partial(self._measure, target, expected_s), target.index)
         self._queue.popleft()
         self._queued_s -= expected_s
         if is_stored:
+            self.skipped.pop(target.index, None)
             done = len(self._ledger.done)
             self._report(Progress(target.index, done, self._total, self._left_s()))
         else:
-            self.skipped.add(target.index)
-            self._ledger.log("skip", f"point {target.index} is left for `resume`", target.index)
+            self.skipped[target.index] = target
+            self._ledger.log("skip", f"point {target.index} is left for later", target.index)
 
     def _measure(self, target: Target, expected_s: float) -> None:
         station, ledger = self._station, self._ledger
         self._watch.prepare(is_visit_wanted=self._watch.is_due(target.pose))
+        if not self._has_time(target, expected_s):
+            raise Paused
         started_s = station.bench.clock.now()
         sample = station.measure(target.pose)
         point = ledger.add_point(target, sample, self._keeps_waveforms)
@@ -115,6 +150,11 @@ class Loop:
         self._measured += 1
         self._expected_s += expected_s
         self._spent_s += station.bench.clock.now() - started_s
+
+    def _has_time(self, target: Target, expected_s: float) -> bool:
+        """Say whether a point, and the visit that must vouch for it, fit before the deadline."""
+        station = self._station
+        return station.has_time(expected_s + self._watch.is_on * visit_s(station.site, target.pose))
 
     def _persist(self, step: Callable[[], None], index: int | None = None) -> bool:
         """Try a step a few times, and say whether it succeeded. Repeated faults end the run."""
@@ -127,11 +167,11 @@ class Loop:
                 self._faults_in_a_row += 1
                 self._ledger.log("fault", str(error), index)
                 if self._faults_in_a_row >= settings.skips_in_a_row * (settings.retries + 1):
-                    raise InstrumentError(
+                    raise _GaveUp(
                         f"gave up after {self._faults_in_a_row} faults in a row. The last: {error}"
                     ) from error
                 if attempt:
-                    station.distrust_everything()
+                    station.distrust_the_light()
                 pause_s = _FIRST_PAUSE_S * 2 ** min(self._faults_in_a_row - 1, 10)
                 station.wait(min(pause_s, _LONGEST_PAUSE_S))
             else:

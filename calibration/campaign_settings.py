@@ -24,8 +24,6 @@ class CampaignSettings(Table):
     """The most points between two visits; 0 makes no visits, so nothing is checked or corrected."""
     repeatability_percent: NonNegativeFloat = 0.2
     """How far two readings at one pose may differ, beyond their noise."""
-    jump_percent: PositiveFloat = 3.0
-    """The largest change of an LED between two visits that counts as drift."""
     home_every_s: PositiveFloat = 4 * 3600.0
     retries: NonNegativeInt = 2
     """How often a point is tried again before it is skipped."""

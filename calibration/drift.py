@@ -15,41 +15,41 @@ from optics.arrays import Floats
 
 _COST_OF_A_KNOT = 9.0
 """In chi-square: a knot must earn three sigma."""
-_MOST_SPANS = 64
+_MOST_KNOTS = 64
+_PATIENCE = 2
+"""Knots tried past the best so far, since a step earns nothing until it has one on each side."""
 
 
-def fit_drift(visits: Sequence[Level]) -> Drift:
-    """Return each LED's gain against the first visit, at the curves' knots."""
+def fit_drift(visits: Sequence[Level], scatter: Floats) -> Drift:
+    """Return each LED's gain against the first visit, at the curves' knots.
+
+    `scatter` is the share by which each LED varies from one arrival to the next, beyond noise.
+    """
     time_s, shares, weights = relative_series(visits)
-    spans = [2**n for n in range(_MOST_SPANS.bit_length()) if 2**n < len(time_s) - 1]
-    spans.append(min(len(time_s) - 1, _MOST_SPANS))
-    knots = [_knots(time_s, count) for count in spans]
-    bases = [np.ones((len(time_s), 1)), *(_hats(time_s, each) for each in knots)]
+    weights /= 1 + weights * np.square(scatter)
     pooled = weights.sum(axis=1)
-    common = _simplest_curve(bases, (weights * shares).sum(axis=1) / np.fmax(pooled, 1e-12), pooled)
-    own = [_simplest_curve(bases, *led) for led in zip(shares.T - common, weights.T, strict=True)]
-    gain = 1 + common[:, None] + np.transpose(own)
-    is_knot = np.isin(time_s, np.concatenate(knots))
-    return Drift(time_s[is_knot], (gain / gain[0])[is_knot])
+    mean = (weights * shares).sum(axis=1) / np.fmax(pooled, 1e-12)
+    common, rows = _simplest_curve(time_s, mean, pooled)
+    own = [_simplest_curve(time_s, *led) for led in zip(shares.T - common, weights.T, strict=True)]
+    gain = 1 + common[:, None] + np.transpose([curve for curve, _ in own])
+    rows = sorted({*rows, *(row for _, knots in own for row in knots)})
+    return Drift(time_s[rows], (gain / gain[0])[rows])
 
 
-def _knots(time_s: Floats, spans: int) -> Floats:
-    return time_s[np.arange(spans + 1) * (len(time_s) - 1) // max(spans, 1)]
-
-
-def _hats(time_s: Floats, knots_s: Floats) -> Floats:
-    return np.transpose([np.interp(time_s, knots_s, unit) for unit in np.eye(len(knots_s))])
-
-
-def _simplest_curve(bases: list[Floats], values: Floats, weights: Floats) -> Floats:
-    best, least_cost = np.zeros(len(values)), np.inf
-    for basis in bases:
-        if (cost := _COST_OF_A_KNOT * basis.shape[1]) >= least_cost:
-            break
+def _simplest_curve(time_s: Floats, values: Floats, weights: Floats) -> tuple[Floats, list[int]]:
+    """Add knots where the fit is worst, for as long as that pays. Return the curve and knots."""
+    best, least_cost = (np.zeros(len(values)), [0]), np.inf
+    knots = [0]
+    while len(knots) <= min(len(best[1]) + _PATIENCE, _MOST_KNOTS):
+        basis = np.transpose([np.interp(time_s, time_s[knots], hat) for hat in np.eye(len(knots))])
         weighted = basis.T * weights
         # The ridge holds a knot at no change where nothing was heard near it.
-        normal = weighted @ basis + np.eye(basis.shape[1])
-        curve = basis @ np.linalg.solve(normal, weighted @ values)
-        if (cost := cost + weights @ np.square(values - curve)) < least_cost:
-            best, least_cost = curve, cost
+        curve = basis @ np.linalg.solve(weighted @ basis + np.eye(len(knots)), weighted @ values)
+        misfit = weights * np.square(values - curve)
+        if (cost := misfit.sum() + _COST_OF_A_KNOT * len(knots)) < least_cost:
+            best, least_cost = (curve, knots), cost
+        if len(knots) == len(values):
+            break
+        misfit[knots] = -1.0
+        knots = sorted([*knots, int(misfit.argmax()) if len(knots) > 1 else len(values) - 1])
     return best

@@ -57,7 +57,8 @@ def forecast(
             or not visits
             or is_visit_due(site, settings, here, target.pose, unchecked, time_s - visited_at_s)
         ):
-            go(site.reference, READINGS_PER_VISIT)
+            for pose in (site.reference, *site.flanks):
+                go(pose, READINGS_PER_VISIT)
             visits, unchecked, visited_at_s = visits + 1, 0, time_s
         if target:
             go(target.pose, 1)

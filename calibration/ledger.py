@@ -6,20 +6,19 @@ from typing import Any
 
 import numpy as np
 
-from calibration.bench import Bench
 from calibration.drift import fit_drift
 from calibration.levels import Level
 from calibration.samplers import Target
-from calibration.station import Sample
+from calibration.station import Sample, Station
 from db import Database, Event, Fingerprints, Waveform
 from db.points import Points
 from db.records import Status
 from drivers.daqs.role import Capture
-from optics.arrays import Bools
 from optics.pose import Pose, vector3
 
 _REFIT_GROWTH = 1.1
 """Drift is fitted again when the visits have grown by this, which keeps its cost per point flat."""
+_TOLERANCE_SIGMAS = 4.0
 
 
 @dataclass(frozen=True)
@@ -32,36 +31,53 @@ class Stored:
 class Ledger:
     """Everything here is rebuilt from the database, so a kill at any moment loses nothing."""
 
-    def __init__(self, database: Database, name: str, bench: Bench, tell: Callable[[str], object]):
+    def __init__(
+        self, database: Database, name: str, station: Station, tell: Callable[[str], object]
+    ):
         self._database = database
         self._writer = database.writer(name)
         self._name = name
-        self._bench = bench
+        self._bench = bench = station.bench
+        self._scatter = station.site.misplacement(station.site.reference) / _TOLERANCE_SIGMAS
         self._tell = tell
         points, campaign = database.points(name), database.campaign(name)
-        visit_rows = np.flatnonzero(points.is_reference)
+        visit_rows = np.flatnonzero(points.is_reference & ~points.is_excluded)
         is_unchecked = points.ids > points.ids[visit_rows].max(initial=0)
         self.done: set[int] = set(points.sampler_index[points.is_usable].tolist())
         self.visits = [_level(points, row) for row in visit_rows]
-        self.unchecked = _stored(points, points.is_usable & is_unchecked)
+        events = database.events(name)
+        baselines = [event.details["flanks"] for event in events if event.kind == "baseline"]
+        self.flanks = [
+            Level(each["time_s"], *(np.array(each[key]) for key in ("rss", "sigma", "flags")))
+            for each in (baselines[-1] if baselines else ())
+        ]
+        self._visit_ids: list[int] = points.ids[visit_rows].tolist()
+        is_unchecked &= points.is_usable & (station.settings.reference_every > 0)
+        self.unchecked = [_stored(points, row) for row in np.flatnonzero(is_unchecked)]
         """Points since the last visit to the reference, which nothing has vouched for yet."""
-        retakes = (point.target for point in _stored(points, points.is_excluded))
+        retakes = (
+            _target(points, row)
+            for row in np.flatnonzero(points.is_excluded & ~points.is_reference)
+        )
         self.retakes = {each.index: each for each in retakes if each.index not in self.done}
         usable_rows = np.flatnonzero(points.is_usable)
-        self.last_pose = target_of(points, usable_rows[-1]).pose if len(usable_rows) else None
+        self.last_pose = _target(points, usable_rows[-1]).pose if len(usable_rows) else None
         self._fitted_visits = 0
         self._origin_s = bench.clock.now() - campaign.rig_time_s
-        if campaign.status == "running" and self.unchecked and self.visits:
-            self._origin_s -= self.unchecked[-1].level.time_s - self.visits[-1].time_s
+        if campaign.status == "running" and len(points):
+            # A killed run last noted its time when it began, or at its last visit.
+            noted_s = [campaign.created_at_s, *(visit.time_s for visit in self.visits[-1:])]
+            noted_s += [each.time_s for each in events if each.kind == "resume"]
+            self._origin_s -= max(_level(points, len(points) - 1).time_s - max(noted_s), 0.0)
 
     @property
     def rig_time_s(self) -> float:
         return self._bench.clock.now() - self._origin_s
 
-    def begin(self, **changes: str) -> None:
-        """Mark the campaign as running, with any other changes to its fields."""
-        with self._bench.signals.deferred():
-            self._writer.update(status="running", **changes)
+    def reopen(self, rig_text: str) -> None:
+        with self._bench.signals.deferred(), self._database.transaction():
+            self._writer.update(status="running", rig_text=rig_text, rig_time_s=self.rig_time_s)
+            self.log("resume", f"going on from {len(self.done):,} points")
 
     def fingerprints(self) -> Fingerprints:
         with self._bench.signals.deferred():
@@ -85,10 +101,19 @@ class Ledger:
             self.retakes.pop(target.index, None)
         return Stored(point_id, target, level)
 
+    def begin_visits(self, sample: Sample, level: Level, flanks: list[Level]) -> None:
+        """Store the first visit, with the light at its flanks, in place of any before it."""
+        message, details = "first visit to the reference", {"flanks": list(map(vars, flanks))}
+        with self._bench.signals.deferred(), self._database.transaction():
+            self._writer.exclude(self._visit_ids, "the light changed before any point stood")
+            self._writer.log(Event(level.time_s, "baseline", message, details=details))
+            self.visits, self.flanks, self._visit_ids, self._fitted_visits = [], flanks, [], 0
+            self.add_visit(sample, level)
+
     def add_visit(self, sample: Sample, level: Level) -> None:
         """Store a visit to the reference, which vouches for every point before it."""
         with self._bench.signals.deferred(), self._database.transaction():
-            self._append(sample, level, is_reference=True)
+            self._visit_ids.append(self._append(sample, level, is_reference=True))
             self._writer.update(rig_time_s=self.rig_time_s)
             self.visits.append(level)
             self.unchecked.clear()
@@ -119,8 +144,8 @@ class Ledger:
             self._fit_drift()
 
     def _fit_drift(self) -> None:
-        if len(self.visits) > 1:
-            self._writer.set_drift(fit_drift(self.visits))
+        if self.visits:
+            self._writer.set_drift(fit_drift(self.visits, self._scatter))
         self._fitted_visits = len(self.visits)
 
     def _append(self, sample: Sample, level: Level, **more: Any) -> int:
@@ -144,15 +169,11 @@ def _level(points: Points, row: int) -> Level:
     )
 
 
-def _stored(points: Points, is_chosen: Bools) -> list[Stored]:
-    return [
-        Stored(int(points.ids[row]), target_of(points, row), _level(points, row))
-        for row in np.flatnonzero(is_chosen)
-    ]
+def _stored(points: Points, row: int) -> Stored:
+    return Stored(int(points.ids[row]), _target(points, row), _level(points, row))
 
 
-def target_of(points: Points, row: int) -> Target:
-    """Return what a stored row was sent to measure."""
+def _target(points: Points, row: int) -> Target:
     assert points.commanded_xyz_m is not None
     attitudes = points.commanded_attitude_deg
     attitude_deg = None if attitudes is None else vector3(attitudes[row])

@@ -1,7 +1,7 @@
 """Averaged light at one pose, and whether two such looks agree."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -32,6 +32,25 @@ class Level:
             np.bitwise_or.reduce([reading.flags for reading in readings]),
         )
 
+    def towards(self, later: Self, time_s: float) -> Self:
+        """Interpolate to a time between this level and a later one."""
+        share = (time_s - self.time_s) / (later.time_s - self.time_s)
+        return replace(self, time_s=time_s, rss=self.rss + share * (later.rss - self.rss))
+
+    @property
+    def is_heard(self) -> Bools:
+        return self.rss > _SIGMAS * self.sigma
+
+    def carried(self, then: Self, now: Self) -> Self:
+        """Apply the change between two levels of another pose, and take on their noise."""
+        shares = [each.sigma / each._scale for each in (then, now)]
+        sigma = np.linalg.norm([self.sigma, *(self.rss * share for share in shares)], axis=0)
+        return replace(self, rss=self.rss * (1 + then.change(now)), sigma=sigma)
+
+    @property
+    def _scale(self) -> Floats:
+        return np.fmax(np.fmax(np.abs(self.rss), _SIGMAS * self.sigma), np.finfo(float).tiny)
+
     @property
     def is_trusted(self) -> Bools:
         return np.isfinite(self.rss) & (self.sigma > 0) & (self.flags & _UNTRUSTED == 0)
@@ -52,8 +71,8 @@ class Level:
 
     def change(self, later: Self) -> Floats:
         """Return each LED's change as a share of its strength, or of its noise if that is more."""
-        scale = np.fmax(np.fmax(np.abs(self.rss), _SIGMAS * self.sigma), np.finfo(float).tiny)
-        return np.nan_to_num((later.rss - self.rss) / scale)
+        is_compared = self.is_trusted & later.is_trusted
+        return np.where(is_compared, (later.rss - self.rss) / self._scale, 0.0)
 
 
 def relative_series(levels: Sequence[Level]) -> tuple[Floats, Floats, Floats]:

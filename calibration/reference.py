@@ -1,16 +1,19 @@
 """Revisit one pose, to follow drift and to catch lost steps and knocked LEDs.
 
-A change that homing undoes was the positioner's. One that stays is the light's: drift if it is
-small, and otherwise a jump.
+A change that homing undoes was the positioner's. One that stays is the light's. Two flanking poses
+then show whether a beam moved, which one pose alone can miss; and measuring a stored point again
+shows whether brightness stepped or drifted.
 """
 
-import math
-from itertools import takewhile
+import itertools
+from dataclasses import replace
+from typing import NoReturn
 
 import numpy as np
 
+from calibration import witnesses
 from calibration.campaign_settings import CampaignSettings
-from calibration.ledger import Ledger
+from calibration.ledger import Ledger, Stored
 from calibration.levels import Level
 from calibration.samplers import Site
 from calibration.station import Sample, Station
@@ -24,9 +27,12 @@ _TIME_SHARE = 0.02
 """A visit comes early if its detour costs no more than this share of the time since the last."""
 _FEWEST_POINTS_BETWEEN = 10
 _MOST_HOMINGS = 3
-_JUMP_SIGMAS = 4.0
-_DIMMEST_WITNESS = 0.25
-"""Against the reference. In less light than this, a shift in position might go unseen."""
+_MOST_REJECTIONS_IN_A_ROW = 5
+_PLAIN_SIGMAS = 4.0
+_LARGEST_FADE = 0.25
+"""An LED that loses more of its light than this between two visits is shaded or failing."""
+_BEND = 0.2
+"""How far drift may stray from a straight line between two visits, as a share of its size."""
 
 
 def is_visit_due(
@@ -35,11 +41,14 @@ def is_visit_due(
     """Say whether to call at the reference next, so many points and seconds after the last."""
     if points >= settings.reference_every or points < _FEWEST_POINTS_BETWEEN:
         return points >= settings.reference_every
-    pace, reference = site.pace, site.reference
-    detour_s = pace.point_s(here, reference, READINGS_PER_VISIT) + pace.travel_s(
-        reference, upcoming
-    )
-    return detour_s - pace.travel_s(here, upcoming) <= _TIME_SHARE * since_s
+    detour_s = visit_s(site, here) + site.pace.travel_s(site.flanks[-1], upcoming)
+    return detour_s - site.pace.travel_s(here, upcoming) <= _TIME_SHARE * since_s
+
+
+def visit_s(site: Site, start: Pose) -> float:
+    """Estimate a visit that finds nothing wrong."""
+    legs = itertools.pairwise([start, site.reference, *site.flanks])
+    return sum(site.pace.point_s(*leg, READINGS_PER_VISIT) for leg in legs)
 
 
 class Watch:
@@ -53,13 +62,11 @@ class Watch:
         self._is_warm = False
         self._was_reset = True
         """A homing or a relighting may have hidden what was wrong with the unchecked points."""
+        self._rejections_in_a_row = 0
 
     @property
     def is_on(self) -> bool:
         return self._settings.reference_every > 0
-
-    def visit_s(self, start: Pose) -> float:
-        return self._station.site.pace.point_s(start, self._pose, READINGS_PER_VISIT)
 
     def is_due(self, upcoming: Pose) -> bool:
         station, ledger = self._station, self._ledger
@@ -72,15 +79,19 @@ class Watch:
 
     def prepare(self, is_visit_wanted: bool = False) -> None:
         """Mend what has failed; visit the reference if that called for it, or if asked."""
+        station = self._station
         self._mend()
         if self.is_on and (self._was_reset or is_visit_wanted):
             self._check()
-        elif self._station.bench.meter.needs_reference:
-            self._station.zero_ranges(self._station.go(self._pose))
+        elif not self.is_on:
+            if station.is_homing_due:
+                station.home()
+            if station.bench.meter.needs_reference:
+                station.zero_ranges(station.go(self._pose))
         self._was_reset = False
 
     def _mend(self) -> None:
-        station = self._station
+        station, visits = self._station, self._ledger.visits
         station.reconnect()
         if not station.is_lit:
             self._was_reset, self._is_warm = True, False
@@ -89,93 +100,168 @@ class Watch:
             self._was_reset = True
             station.home()
         if not self._is_warm and self._settings.longest_warm_up_s:
-            if self.is_on:
-                station.go(self._pose)
-            if not warm_up(station):
+            _, level = self._look(self._pose)
+            if not (visits and self._is_expected(level)) and not warm_up(station):
                 self._ledger.log("warm-up", "the LEDs are still changing; going on regardless")
             self._is_warm = True
 
     def _check(self) -> None:
-        ledger, was_reset = self._ledger, self._was_reset
-        last = ledger.visits[-1] if ledger.visits else None
-        first, sample, level = self._visit_until_sure(last)
-        if last:
-            self._refuse_jump(last, level)
-            changed = np.abs(last.change(level))
-            drifted = 2 * changed * (level.time_s - first.time_s) / (level.time_s - last.time_s)
-            if not level.agrees(first, self._leeway(self._pose) + np.minimum(drifted, changed)):
-                ledger.reject(ledger.unchecked, "the reference read differently until homing")
-        if self._station.bench.meter.needs_reference:
-            self._station.zero_ranges(sample.reported)
-        if last and was_reset:
-            self._call_witness(level, changed)
+        station, ledger, was_reset = self._station, self._ledger, self._was_reset
+        first, sample, level = self._visit_until_sure()
+        if not ledger.visits:
+            self._begin(sample, level)
+            return
+        last = ledger.visits[-1]
+        changed = np.abs(last.change(level))
+        drifted = 2 * changed * (level.time_s - first.time_s) / (level.time_s - last.time_s)
+        if not level.agrees(first, self._leeway(self._pose) + np.minimum(drifted, changed)):
+            self._reject("the reference read differently until the rig was homed and lit again")
+        if (has_faded := self._has_faded(level)).any():
+            self._refuse(f"{self._describe(last, level, has_faded)}: an LED is shaded or failing")
+        station.zero_ranges(sample.reported)
+        if knock := self._find_knock(level):
+            if len(ledger.done) > len(ledger.unchecked):
+                self._refuse(knock)
+            self._reject(knock)
+            station.home()
+            self._begin(*self._look(self._pose))
+            return
+        if not self._is_expected(level):
+            self._reject_if_sudden(level)
+        if was_reset:
+            self._call_witnesses(level)
+        if ledger.unchecked:
+            self._rejections_in_a_row = 0
         ledger.add_visit(sample, level)
 
-    def _visit_until_sure(self, last: Level | None) -> tuple[Level, Sample, Level]:
-        """Home and visit again until the light is as it was, or reads the same twice.
+    def _begin(self, sample: Sample, level: Level) -> None:
+        """Take the readings that all later ones are held against."""
+        station, ledger = self._station, self._ledger
+        if not level.is_heard.any():
+            raise SetupError("no LED is heard at the reference pose; run `vlplab check`")
+        leds = zip(station.site.leds, level.is_heard, strict=True)
+        if unheard := ", ".join(led.name for led, is_heard in leds if not is_heard):
+            ledger.log("unheard", f"{unheard} cannot be heard at the reference, nor followed")
+        station.zero_ranges(sample.reported)
+        ledger.begin_visits(sample, level, [self._look(pose)[1] for pose in station.site.flanks])
+
+    def _visit_until_sure(self) -> tuple[Level, Sample, Level]:
+        """Home and visit again until the light is as expected, or reads the same twice.
 
         Return the first visit's level, and the last visit's sample and level.
         """
-        station, leeway = self._station, self._leeway(self._pose)
+        station, visits = self._station, self._ledger.visits
         sample, first = self._look(self._pose)
-        unhomed_s = first.time_s - (station.homed_at_s or 0.0)
-        if last and last.agrees(first, leeway) and unhomed_s < self._settings.home_every_s:
+        if not visits or (self._is_expected(first) and not station.is_homing_due):
             return first, sample, first
-        level = first
+        level, self._was_reset = first, True
         for _ in range(_MOST_HOMINGS):
-            previous, self._was_reset = level, True
-            if last and level is first and self._jumped(last, level).any():
-                # A generator that restarted by itself looks like a knocked LED.
-                station.park()
-                station.distrust_everything()
-                self._mend()
-            else:
-                station.home()
+            previous = level
+            station.home()
             sample, level = self._look(self._pose)
-            minutes = (level.time_s - previous.time_s) / 60
-            warming = minutes * self._settings.warm_up_percent_per_min / 100
-            if (last and last.agrees(level, leeway)) or previous.agrees(level, leeway + warming):
+            if previous is first and self._has_faded(level).any():
+                # A generator that restarted by itself looks like a dead LED.
+                station.distrust_the_light()
+                self._mend()
+                sample, level = self._look(self._pose)
+            leeway = self._leeway(self._pose) + self._warming(previous, level)
+            if previous.agrees(level, leeway) or self._is_expected(level):
                 return first, sample, level
         raise InstrumentError(
             "the reference pose reads differently after each homing; check the limit switches "
             "and the LEDs, or raise campaign.repeatability_percent"
         )
 
-    def _refuse_jump(self, last: Level, level: Level) -> None:
-        if not (jumped := self._jumped(last, level)).any():
-            return
-        changes = zip(self._station.site.leds, last.change(level), jumped, strict=True)
-        what = ", ".join(f"{led.name} by {change:+.1%}" for led, change, hit in changes if hit)
-        reason = f"the light at the reference pose changed: {what}"
-        self._ledger.reject(self._ledger.unchecked, reason)
-        raise SetupError(
-            f"{reason}. Was an LED knocked or shaded? Put it right and resume, or start a new "
-            "campaign. If only its brightness changed, resume with a higher campaign.jump_percent"
+    def _is_expected(self, level: Level) -> bool:
+        """Say whether the reference reads as it last did, or as its drift so far would have it."""
+        visits, leeway = self._ledger.visits, self._leeway(self._pose)
+        last = visits[-1]
+        if last.agrees(level, leeway) or len(visits) < 2:
+            return last.agrees(level, leeway)
+        ahead = min((level.time_s - last.time_s) / (last.time_s - visits[-2].time_s), 2.0)
+        trend = ahead * visits[-2].change(last)
+        return replace(last, rss=last.rss * (1 + trend)).agrees(
+            level, self._leeway(self._pose, trend)
         )
 
-    def _call_witness(self, reference: Level, changed: Floats) -> None:
-        """Measure the last unchecked point again. Lost steps stay lost, so it speaks for all."""
-        ledger, least = self._ledger, _DIMMEST_WITNESS * np.nansum(reference.rss)
-        dim = list(takewhile(lambda p: np.nansum(p.level.rss) < least, reversed(ledger.unchecked)))
+    def _find_knock(self, level: Level) -> str | None:
+        """Describe any LED that has changed by one share here and by another at a flank."""
+        station, start = self._station, self._ledger.visits[0]
+        for pose, before in zip(station.site.flanks, self._ledger.flanks, strict=True):
+            expected = before.carried(start, level)
+            leeway = self._leeway(pose, start.change(level) / 2) + self._warming(start, before)
+            if expected.agrees(self._look(pose)[1], leeway):
+                continue
+            # Steps lost on the way here must not end the night.
+            station.home()
+            if not expected.agrees(now := self._look(pose)[1], leeway):
+                excess = expected.excess(now, leeway)
+                what = self._describe(expected, now, excess >= min(excess.max(), _PLAIN_SIGMAS))
+                return f"{what} against the reference pose: an LED was knocked or moved"
+        return None
+
+    def _reject_if_sudden(self, level: Level) -> None:
+        """Tell drift from a step in brightness, by a point measured half-way between visits."""
+        last = self._ledger.visits[-1]
+        excess = last.excess(level, self._leeway(self._pose))
+        middle_s = (last.time_s + level.time_s) / 2
+        bright = [
+            point for point in self._ledger.unchecked if point.level.is_heard[excess.argmax()]
+        ]
+        middle = min(bright, key=lambda point: abs(point.level.time_s - middle_s), default=None)
+        if not (middle and self._confirms(middle, level)):
+            self._reject(f"{self._describe(last, level, excess == excess.max())}, all at once")
+
+    def _call_witnesses(self, level: Level) -> None:
+        ledger = self._ledger
+        dim = witnesses.too_dim(ledger.unchecked, level)
         ledger.reject(dim, "the light was too dim to confirm the pose after a restart")
-        if ledger.unchecked:
-            witness = ledger.unchecked[-1]
-            _, level = self._look(witness.target.pose)
-            if not witness.level.agrees(level, self._leeway(witness.target.pose) + changed):
-                ledger.reject(ledger.unchecked, "the last point read differently after a restart")
+        called = witnesses.of_a_restart(ledger.unchecked, self._station.site)
+        if not all(self._confirms(point, level) for point in called):
+            self._reject("a point read differently after a restart")
+
+    def _confirms(self, point: Stored, level: Level) -> bool:
+        """Measure an unchecked point again; say whether steady drift explains any difference."""
+        last, pose = self._ledger.visits[-1], point.target.pose
+        expected = point.level.carried(last.towards(level, point.level.time_s), level)
+        return expected.agrees(self._look(pose)[1], self._leeway(pose, last.change(level)))
+
+    def _describe(self, before: Level, now: Level, is_named: Bools) -> str:
+        leds = zip(self._station.site.leds, before.change(now), is_named, strict=True)
+        changes = (f"{led.name} by {share:+.1%}" for led, share, named in leds if named)
+        return f"the light changed, {', '.join(changes)}"
+
+    def _refuse(self, reason: str) -> NoReturn:
+        self._ledger.reject(self._ledger.unchecked, reason)
+        raise SetupError(
+            f"{reason}, so new points would not match those stored. Put it right and resume, or "
+            "start a new campaign. If this is within the rig's scatter, resume with a higher "
+            "campaign.repeatability_percent"
+        )
+
+    def _reject(self, reason: str) -> None:
+        self._rejections_in_a_row += bool(self._ledger.unchecked)
+        self._ledger.reject(self._ledger.unchecked, reason)
+        if self._rejections_in_a_row >= _MOST_REJECTIONS_IN_A_ROW:
+            raise SetupError(
+                f"{_MOST_REJECTIONS_IN_A_ROW} checks in a row failed; in the last, {reason}. "
+                "If steps are being lost, lower the positioner's speed or acceleration and resume"
+            )
+
+    def _has_faded(self, level: Level) -> Bools:
+        last = self._ledger.visits[-1]
+        return (level.rss < last.rss) & (last.excess(level, _LARGEST_FADE) > _PLAIN_SIGMAS)
 
     def _look(self, pose: Pose) -> tuple[Sample, Level]:
         sample = self._station.measure(pose)
         more = (self._station.read() for _ in range(READINGS_PER_VISIT - 1))
         return sample, Level.of(sample.reading, *more)
 
-    def _jumped(self, last: Level, level: Level) -> Bools:
-        allowed = self._leeway(self._pose) + self._settings.jump_percent / 100
-        return last.excess(level, allowed) > _JUMP_SIGMAS
-
-    def _leeway(self, pose: Pose) -> Floats:
+    def _leeway(self, pose: Pose, drift: Floats | float = 0.0) -> Floats:
         """Return the share by which each LED may differ between two arrivals at a pose."""
-        site = self._station.site
-        distances_m = np.array([math.dist(led.position, pose.room_xyz_m) for led in site.leds])
-        misplaced = 2 * site.pace.positioner.tolerance_m / np.maximum(distances_m, 1e-3)
-        return self._settings.repeatability_percent / 100 + misplaced
+        scatter = self._settings.repeatability_percent / 100 + self._station.site.misplacement(pose)
+        return np.fmax(scatter, _BEND * np.abs(drift))
+
+    def _warming(self, earlier: Level, later: Level) -> float:
+        """Return the share by which LEDs that count as warm may change between two looks."""
+        return (later.time_s - earlier.time_s) / 60 * self._settings.warm_up_percent_per_min / 100

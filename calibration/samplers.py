@@ -1,6 +1,7 @@
 """Samplers choose where to measure next, from what has been stored."""
 
 import itertools
+import math
 from collections.abc import Callable, Sequence, Set
 from dataclasses import dataclass
 from importlib import import_module
@@ -15,6 +16,7 @@ from calibration.tours import short_tour
 from calibration.workspace import Workspace
 from db.fingerprints import Fingerprints
 from drivers.generators.settings import Led
+from optics.arrays import Floats
 from optics.errors import InputError
 from optics.pose import Pose
 
@@ -36,7 +38,14 @@ class Site:
     workspace: Workspace
     leds: Sequence[Led]
     reference: Pose
+    flanks: Sequence[Pose]
+    """Poses beside the reference, which each visit takes in too."""
     pace: Pace
+
+    def misplacement(self, pose: Pose) -> Floats:
+        """Return the share by which each LED changes within the positioner's tolerance."""
+        distances_m = np.array([math.dist(led.position, pose.room_xyz_m) for led in self.leds])
+        return 2 * self.pace.positioner.tolerance_m / np.maximum(distances_m, 1e-3)
 
 
 @dataclass(frozen=True)
@@ -86,6 +95,8 @@ class RoutedSampler:
 
 
 def make_sampler(site: Site, recipe: Recipe) -> Sampler:
+    if recipe.sampler == "grid" and recipe.has_corners:
+        raise InputError("--corners is for Halton points; a grid already runs from edge to edge")
     if recipe.sampler == "active":
         return import_module("calibration.active").make_sampler(site, recipe)
     if recipe.for_method or recipe.target_p95_m:

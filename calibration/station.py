@@ -47,10 +47,17 @@ class Station:
         self.is_lit = False
         self.tones_hz: list[float] | None = None
         """Once known, every lighting must give these."""
-        self._until_s = until_s
+        self._across_s = site.pace.positioner.travel_s(float(site.workspace.size_m.sum()))
+        self._until_s = until_s - _SHUTDOWN_S - self._across_s * bool(site.workspace.keep_out)
         self._detours = Detours(site.workspace)
         self._home: Pose | None = None
         self._faulty: set[str] = set()
+        self._light_path = set(bench.instruments) - {"positioner", "imu"}
+
+    @property
+    def is_homing_due(self) -> bool:
+        since_s = self.bench.clock.now() - (self.homed_at_s or 0.0)
+        return since_s >= self.settings.home_every_s
 
     def require_route(self, poses: Sequence[Pose]) -> None:
         """Raise `SetupError` unless the poses can be reached in turn. It moves nothing."""
@@ -61,7 +68,7 @@ class Station:
         self.bench.positioner.require_reach(self._detours.route(self.pose.room_xyz_m, poses))
 
     def has_time(self, needed_s: float) -> bool:
-        return self.bench.clock.now() + _CAUTION * needed_s + _SHUTDOWN_S < self._until_s
+        return self.bench.clock.now() + _CAUTION * needed_s < self._until_s
 
     def proceed(self, needed_s: float = 0.0) -> None:
         """Raise `Paused` unless a step of this length may begin."""
@@ -72,22 +79,21 @@ class Station:
         self.proceed(seconds)
         self.bench.clock.wait_until(lambda: self.bench.signals.is_stop_requested, seconds, 1.0)
 
-    def distrust_everything(self) -> None:
-        self._faulty.update(self.bench.instruments)
+    def distrust_the_light(self) -> None:
+        """Have the generators and the digitizer connected and set up afresh."""
+        self._faulty.update(self._light_path)
 
     def reconnect(self) -> None:
         """Connect afresh whatever has failed, and forget what that undoes."""
         if names := [name for name in self.bench.instruments if name in self._faulty]:
-            if "positioner" in names:
-                self.homed_at_s = None
-            if set(names) - {"positioner", "imu"}:
+            if self._light_path.intersection(names):
                 self.is_lit = False
             self.bench.connect(names)
             self._faulty.clear()
 
     def light(self) -> list[float]:
         """Light every LED and return the tones, in hertz."""
-        with self._blaming(*(set(self.bench.instruments) - {"positioner", "imu"})):
+        with self._blaming(*self._light_path):
             tones_hz = self.bench.meter.start()
         if self.tones_hz and not np.allclose(tones_hz, self.tones_hz, rtol=1e-6):
             raise SetupError(
@@ -98,10 +104,8 @@ class Station:
         return tones_hz
 
     def home(self) -> None:
-        if self.homed_at_s is not None:
-            self.park()
-        across_m = float(np.abs(self.site.workspace.size_m).sum())
-        self.proceed(self.site.pace.positioner.travel_s(across_m))
+        self.proceed(self._across_s)
+        self.park()
         self.homed_at_s = None
         with self._blaming("positioner"):
             self.pose = self._home = self.bench.positioner.home()
@@ -109,9 +113,8 @@ class Station:
 
     def park(self) -> None:
         """Go home round the keep-out boxes, of which a homing cycle knows nothing."""
-        if self.site.workspace.keep_out and self._home:
+        if self.site.workspace.keep_out and self._home and self.homed_at_s is not None:
             outward = self._detours.path(self._home.room_xyz_m, self.pose)
-            self.proceed(self._travel_s(outward))
             self._follow([*reversed(outward[:-1]), self._home])
 
     def go(self, pose: Pose) -> Pose:
@@ -132,8 +135,10 @@ class Station:
             return self.bench.meter.read()
 
     def zero_ranges(self, reported: Pose) -> None:
-        with self._blaming("daq"):
-            self.bench.meter.zero_ranges(reported.room_xyz_m, self.site.workspace)
+        """Measure the offsets of range differences here, if a lighting has left them unknown."""
+        if self.bench.meter.needs_reference:
+            with self._blaming("daq"):
+                self.bench.meter.zero_ranges(reported.room_xyz_m, self.site.workspace)
 
     def _travel_s(self, legs: list[Pose]) -> float:
         return sum(map(self.site.pace.travel_s, [self.pose, *legs], legs))
@@ -172,6 +177,7 @@ class Station:
         except InstrumentError:
             self._faulty.update(names)
             if "positioner" in names:
+                self.homed_at_s = None
                 with suppress(InstrumentError):
                     self.bench.positioner.make_safe()
             raise

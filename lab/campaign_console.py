@@ -15,7 +15,6 @@ from rich.progress import Progress as Bar
 from calibration.signals import Halted
 from lab import output
 from lab.campaigns import Outcome, Progress, Recipe, dry_run
-from lab.rig_paths import anchor_paths
 from lab.rigfile import parse_rig, read_text
 
 _LOG_EVERY_S = 30.0
@@ -53,7 +52,7 @@ class _Display:
 
 def checked_rig_text(path: Path) -> str:
     """Read a rig file for storing, and refuse a bad one by its name."""
-    text = anchor_paths(read_text(path), path.parent)
+    text = read_text(path)
     parse_rig(text, str(path))
     return text
 

@@ -16,7 +16,7 @@ from calibration.dry_run import Forecast, forecast
 from calibration.ledger import Ledger
 from calibration.meter import reading_cost
 from calibration.pace import Pace
-from calibration.reference_pose import reference_pose
+from calibration.reference_pose import flank_poses, reference_pose
 from calibration.samplers import History, Sampler, Site, make_sampler
 from calibration.station import Paused, Station
 from calibration.tones import nominal_timing, plan_tones
@@ -57,9 +57,9 @@ def _ignore(_: object) -> None:
 def site_of(rig: Rig) -> Site:
     """Return what a sampler may know of a rig."""
     pace = Pace(rig.positioner, rig.campaign.settle_s, reading_cost(rig.readings, rig.daq).seconds)
-    return Site(
-        rig.workspace, rig.leds, reference_pose(rig.workspace, rig.leds, rig.campaign), pace
-    )
+    reference = reference_pose(rig.workspace, rig.leds, rig.campaign)
+    flanks = flank_poses(rig.workspace, rig.leds, reference)
+    return Site(rig.workspace, rig.leds, reference, flanks, pace)
 
 
 def dry_run(db_path: Path | str, rig_text: str, name: str, recipe: Recipe) -> Forecast:
@@ -154,7 +154,7 @@ def resume(
             run = _Run(database, name, recipe, station, sampler, report, tell)
             with run.session():
                 require_same_instruments(campaign, bench)
-                run.measure(rig_text=rig_text)
+                run.measure(rig_text)
             return run.outcome()
 
 
@@ -181,11 +181,12 @@ class _Run:
             stack.enter_context(self.station.bench.session())
             yield
 
-    def measure(self, **changes: str) -> None:
+    def measure(self, resumed_rig_text: str | None = None) -> None:
         bench = self.station.bench
-        self._ledger = ledger = Ledger(self.database, self.name, bench, self.tell)
+        self._ledger = ledger = Ledger(self.database, self.name, self.station, self.tell)
         try:
-            ledger.begin(**changes)
+            if resumed_rig_text is not None:
+                ledger.reopen(resumed_rig_text)
             loop = Loop(self.station, ledger, self.sampler, self.recipe, self.report)
             with bench.signals.patient(self._promise_to_stop):
                 loop.run()
