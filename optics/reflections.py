@@ -16,7 +16,6 @@ from optics.space import Box
 
 _SIDE = 25
 """Nodes along each edge of a face."""
-_NODES = 6 * _SIDE * _SIDE
 _FACE_AXES = ((0, 1, 2), (1, 0, 2), (2, 0, 1))
 """For each pair of opposite faces: the axis through them, then the two that lie in them."""
 _ACROSS = np.polynomial.legendre.leggauss(14)
@@ -41,7 +40,7 @@ class Reflections:
         self._room = room
         walls, floor, ceiling = reflectance
         by_node = np.repeat(np.array([walls] * 4 + [floor, ceiling], np.float32), _SIDE**2)[:, None]
-        points, normals = _nodes(room)
+        points, normals = face_nodes(np.array(room.min), room.size_m, _SIDE)
         direct = illuminate(points, normals).astype(np.float32)
         views = self._views(points, normals, 0.0)
         self._exitance = by_node * direct
@@ -57,23 +56,32 @@ class Reflections:
         return light
 
     def _views(self, room_xyz_m: Floats, normals: Floats, min_cosine: float) -> Floats:
-        size_m = np.maximum(self._room.size_m, 4 * _GAP_M)
-        inside = np.clip(room_xyz_m - self._room.min, _GAP_M, size_m - _GAP_M)
-        views = np.zeros((len(inside), _NODES), np.float32)
-        _fill_views(views, inside, np.array(normals, order="C"), size_m, min_cosine)
-        return views
+        inside_m = room_xyz_m - self._room.min
+        return form_factors(inside_m, normals, self._room.size_m, min_cosine, _SIDE)
 
 
-def _nodes(room: Box) -> tuple[Floats, Floats]:
-    steps = np.linspace(0.0, 1.0, _SIDE)
-    fractions, normals = np.zeros((2, 6, _SIDE, _SIDE, 3))
+def form_factors(
+    inside_m: Floats, normals: Floats, size_m: Floats, min_cosine: float, side: int
+) -> Floats:
+    """Return how much of each node's exitance [n, nodes] reaches poses measured from a corner."""
+    size_m = np.maximum(size_m, 4 * _GAP_M)
+    inside_m = np.ascontiguousarray(np.clip(inside_m, _GAP_M, size_m - _GAP_M))
+    views = np.zeros((len(inside_m), 6 * side * side), np.float32)
+    _fill_views(views, inside_m, np.array(normals, order="C"), size_m, min_cosine, side)
+    return views
+
+
+def face_nodes(corner_m: Floats, size_m: Floats, side: int) -> tuple[Floats, Floats]:
+    """Return the nodes [6 side^2, 3] and normals of the faces at low x, high x and so on."""
+    steps = np.linspace(0.0, 1.0, side)
+    fractions, normals = np.zeros((2, 6, side, side, 3))
     for face in range(6):
         (through, across, along), is_far = _FACE_AXES[face // 2], face % 2
         fractions[face, ..., through] = is_far
         fractions[face, ..., across] = steps[:, None]
         fractions[face, ..., along] = steps
         normals[face, ..., through] = 1 - 2 * is_far
-    return room.min + fractions.reshape(-1, 3) * room.size_m, normals.reshape(-1, 3)
+    return corner_m + fractions.reshape(-1, 3) * size_m, normals.reshape(-1, 3)
 
 
 @njit(cache=True, fastmath=True, error_model="numpy", inline="always")
@@ -101,10 +109,10 @@ def _visible(
 
 @njit(cache=True, fastmath=True, error_model="numpy")
 def _fill_views(
-    views: Floats, points: Floats, normals: Floats, size_m: Floats, min_cosine: float
+    views: Floats, points: Floats, normals: Floats, size_m: Floats, min_cosine: float, side: int
 ) -> None:
     """Add each detector's form factor to every node, by Gaussian quadrature over two angles."""
-    last_cell = _SIDE - 1 - 1e-9
+    last_cell = side - 1 - 1e-9
     for row in range(len(points)):
         point, normal, view = points[row], normals[row], views[row]
         for face in range(6):
@@ -112,7 +120,7 @@ def _fill_views(
             gap = size_m[through] - point[through] if face % 2 else point[through]
             n_ahead = normal[through] if face % 2 else -normal[through]
             u, v, n_u, n_v = point[across], point[along], normal[across], normal[along]
-            u_scale, v_scale = (_SIDE - 1) / size_m[across], (_SIDE - 1) / size_m[along]
+            u_scale, v_scale = (side - 1) / size_m[across], (side - 1) / size_m[along]
             reach = math.sqrt(min_cosine**2 - n_v**2) if min_cosine >= abs(n_v) else -1.0
             s_middle, s_half = _visible(gap, -u, size_m[across] - u, n_ahead, n_u, reach)
             if s_half <= 0:
@@ -129,7 +137,7 @@ def _fill_views(
                     continue
                 strip = _ACROSS[1][i] * s_half * s_slope * t_half / math.pi
                 column = min(max((u + distance * sin_a) * u_scale, 0.0), last_cell)
-                first, right = (face * _SIDE + int(column)) * _SIDE, column - int(column)
+                first, right = (face * side + int(column)) * side, column - int(column)
                 for j in range(len(_ALONG[0])):
                     t = t_middle + t_half * _ALONG[0][j]
                     t_slope = 2 / (1 + t * t)
@@ -139,5 +147,5 @@ def _fill_views(
                     node, upper = first + int(height), share * (height - int(height))
                     view[node] += (share - upper) * (1 - right)
                     view[node + 1] += upper * (1 - right)
-                    view[node + _SIDE] += (share - upper) * right
-                    view[node + _SIDE + 1] += upper * right
+                    view[node + side] += (share - upper) * right
+                    view[node + side + 1] += upper * right
