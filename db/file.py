@@ -8,7 +8,7 @@ from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import Connection, NullPool, Row, create_engine, event
+from sqlalchemy import Connection, NullPool, create_engine, event
 from sqlalchemy.engine import ExceptionContext
 from sqlalchemy.exc import DBAPIError
 
@@ -73,7 +73,7 @@ class DatabaseFile:
         """See one moment's contents throughout the block."""
         return self._transaction("BEGIN")
 
-    def rows(self, query: Any) -> list[Row[Any]]:
+    def rows(self, query: Any) -> list[Any]:
         with self.reading() as connection:
             return list(connection.execute(query))
 

@@ -76,7 +76,11 @@ def read_import(
         chosen = chosen[~np.isin(table.texts(ROLE), ["reference", "excluded"])[chosen]]
         if not len(chosen):
             raise table.error("every row is a reference visit or an excluded point")
-    how = {"rows": rows and rows.name, "rows_key": rows_key, "other_rows": other_rows}
+    how: dict[str, Any] = {
+        "rows": rows and rows.name,
+        "rows_key": rows_key,
+        "other_rows": other_rows,
+    }
     how |= vars(options) | {"coordinates": options.coordinates and options.coordinates.name}
     how |= {"exported_guid": exported and exported.guid}
     campaign = replace(

@@ -44,7 +44,7 @@ class Models:
 
     def info(self, name: str) -> ModelInfo:
         row = self._row(name, *(column.name for column in fields(ModelInfo)))
-        return ModelInfo(**row | {"led_names": tuple(row["led_names"])})
+        return ModelInfo(led_names=tuple(row.pop("led_names")), **row)
 
     def contents(self, name: str) -> tuple[str, bytes]:
         """Return the description and the archive."""

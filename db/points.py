@@ -1,8 +1,9 @@
 """Every stored row of a campaign as arrays, and the bulk SQL that moves them."""
 
 import sqlite3
+from collections import Counter
 from dataclasses import dataclass, replace
-from itertools import repeat
+from itertools import chain
 from typing import Any, Self
 
 import numpy as np
@@ -16,9 +17,9 @@ NO_INDEX = -1
 
 _CHUNK_VALUES = 200_000
 _GROUPS = {"time_s": ("time_s",), "sequence": ("sequence",)} | POINT_VECTORS
-_RETAKE = (
-    "(SELECT count(*) FROM points JOIN exclusions ON point_id = id"
-    " WHERE campaign_id = ?2 AND sampler_index = ?{})"
+_ROWS_PER_STATEMENT = 200
+_EXCLUDED_INDICES = (
+    "SELECT sampler_index FROM exclusions CROSS JOIN points ON id = point_id WHERE campaign_id = ?"
 )
 
 
@@ -60,32 +61,40 @@ def insert_points(
     cursor: sqlite3.Cursor, campaign_id: int, arrays: dict[str, Any], is_reference: bool
 ) -> range:
     """Store rows and return their ids. Arrays are [points, ...], named as in `Points`."""
-    count, leds = np.shape(arrays["rss"])
+    count = len(arrays["rss"])
     (first,) = cursor.execute("SELECT coalesce(max(id), 0) + 1 FROM points").fetchone()
     ids = range(first, first + count)
     groups = {"sampler_index": ("sampler_index",)} | _GROUPS
-    given = [group for group in groups if arrays.get(group) is not None]
-    numbers = [np.reshape(arrays[group], (count, len(groups[group]))) for group in given]
-    names = ["id", "campaign_id", "is_reference", *(name for g in given for name in groups[g])]
-    values = [f"?{number}" for number in range(1, len(names) + 1)]
-    if "sampler_index" in names:
-        values.append(_RETAKE.format(names.index("sampler_index") + 1))
-        names.append("retake")
-    point_sql = f"INSERT INTO points ({', '.join(names)}) VALUES ({', '.join(values)})"
+    numbers = {
+        name: column
+        for group, names in groups.items()
+        if arrays.get(group) is not None
+        for name, column in zip(
+            names, np.reshape(arrays[group], (count, len(names))).T, strict=True
+        )
+    }
+    if "sampler_index" in numbers:
+        retakes = Counter(index for (index,) in cursor.execute(_EXCLUDED_INDICES, [campaign_id]))
+        numbers["retake"] = np.array([retakes[i] for i in numbers["sampler_index"].tolist()])
     packed = [name for name in READING_TYPES if arrays.get(name) is not None]
-    reading_sql = (
-        f"INSERT INTO readings (point_id, photodiode, {', '.join(packed)}) "
-        f"VALUES (?, 0{', ?' * len(packed)})"
-    )
-    step = _chunk_rows(leds)
-    for start in range(0, count, step):
-        rows = slice(start, start + step)
-        columns = [column for block in numbers for column in block[rows].T.tolist()]
-        constants = repeat(campaign_id), repeat(int(is_reference))
-        cursor.executemany(point_sql, zip(ids[rows], *constants, *columns, strict=False))
-        blobs = [_blobs(arrays[name][rows], READING_TYPES[name]) for name in packed]
-        cursor.executemany(reading_sql, zip(ids[rows], *blobs, strict=True))
+    constants = {"campaign_id": campaign_id, "is_reference": int(is_reference)}
+    for start in range(0, count, _ROWS_PER_STATEMENT):
+        rows = slice(start, start + _ROWS_PER_STATEMENT)
+        columns = {name: column[rows].tolist() for name, column in numbers.items()}
+        _insert(cursor, "points", constants, {"id": ids[rows], **columns})
+        blobs = {name: _blobs(arrays[name][rows], READING_TYPES[name]) for name in packed}
+        _insert(cursor, "readings", {"photodiode": 0}, {"point_id": ids[rows], **blobs})
     return ids
+
+
+def _insert(
+    cursor: sqlite3.Cursor, table: str, constants: dict[str, int], columns: dict[str, Any]
+) -> None:
+    """Store rows in one statement, which is twice as fast as a statement for each."""
+    values = list(chain.from_iterable(zip(*columns.values(), strict=True)))
+    row = f"({', '.join([*map(str, constants.values()), *'?' * len(columns)])})"
+    rows = ", ".join([row] * (len(values) // len(columns)))
+    cursor.execute(f"INSERT INTO {table} ({', '.join(constants | columns)}) VALUES {rows}", values)
 
 
 def select_points(
@@ -106,7 +115,7 @@ def select_points(
         f" JOIN readings ON point_id = id AND photodiode = 0 WHERE {chosen} ORDER BY id",
         keys,
     )
-    step = _chunk_rows(len(led_names))
+    step = max(1, _CHUNK_VALUES // (len(led_names) + 100))
     for start in range(0, count, step):
         rows = slice(start, start + step)
         chunk = np.array(cursor.fetchmany(step), dtype=object).T
@@ -115,10 +124,6 @@ def select_points(
             _unpack_into(readings, name, rows, blobs.tolist())
     excluded = [point_id for (point_id,) in cursor.execute("SELECT point_id FROM exclusions")]
     return _assemble(dict(zip(names, numbers, strict=True)), readings, led_names, excluded)
-
-
-def _chunk_rows(leds: int) -> int:
-    return max(1, _CHUNK_VALUES // (leds + 100))
 
 
 def _blobs(values: Any, dtype: str) -> list[bytearray]:

@@ -1,7 +1,7 @@
 """What an exported file says about itself."""
 
 import json
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -40,8 +40,8 @@ def exported_campaign(provenance: dict[str, Any], path: Path) -> Campaign | None
             Led(**led | {"position": led["position"] and tuple(led["position"])})
             for led in provenance["leds"]
         )
-        fields = {name: provenance[name] for name in Campaign.__dataclass_fields__}
-        return Campaign(**fields | {"leds": leds})
+        fields: dict[str, Any] = {name: provenance[name] for name in Campaign.__dataclass_fields__}
+        return replace(Campaign(**fields), leds=leds)
     except (KeyError, TypeError) as error:
         raise InputError(f"the provenance of {path} is damaged at {error}") from error
 

@@ -58,7 +58,7 @@ class Studies:
 
     def cells(self, name: str) -> dict[str, dict[str, Any]]:
         """Return the finished cells' results by key."""
-        query = select(cells.c["key", "result"]).where(cells.c.study_id == self._id(name))
+        query = select(cells.c.key, cells.c.result).where(cells.c.study_id == self._id(name))
         return {row.key: row.result for row in self._file.rows(query)}
 
     def _id(self, name: str) -> int:

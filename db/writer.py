@@ -117,7 +117,9 @@ class CampaignWriter:
             ratios.shape != (len(self._led_names),)
             or not (np.isfinite(ratios) & (ratios > 0)).all()
         ):
-            raise InputError(f"a drift correction needs one positive gain for each LED, not {gain}")
+            raise InputError(
+                f"a drift correction needs one positive gain for each LED, not {ratios}"
+            )
         self._replace(schema.drift, time_s=time_s, gain=ratios)
 
     def set_drift(self, drift: Drift) -> None:

@@ -87,13 +87,17 @@ def model_details(database: Database, name: str) -> dict[str, Any]:
 
 def study_summary(database: Database, name: str) -> dict[str, Any]:
     summary = asdict(database.studies.info(name))
+    summary["simulated"] = any(plan["is_simulated"] for plan in summary["definition"].values())
     summary["created"] = _timestamp(summary.pop("created_at_s"))
     return summary
 
 
 def study_details(database: Database, name: str) -> dict[str, Any]:
+    from lab.studies.results import results
+
     with database.snapshot():
-        return study_summary(database, name) | {"cells": database.studies.cells(name)}
+        cells = database.studies.cells(name)
+        return study_summary(database, name) | {"results": results(database, name), "cells": cells}
 
 
 DETAILS = {"campaign": campaign_details, "model": model_details, "study": study_details}

@@ -22,10 +22,10 @@ def print_contents(
             for c in campaigns
         ],
         ("Model", "Method", "Trained on", "LEDs", "Created"): [
-            [m["name"], m["method"], _trained_on(m), *_tail(m)] for m in models
+            [m["name"], m["method"], _labelled(m["campaign"], m), *_tail(m)] for m in models
         ],
-        ("Study", "Cells done", "Created"): [
-            [s["name"], s["cells_done"], _minute(s)] for s in studies
+        ("Study", "Cells", "Created"): [
+            [_labelled(s["name"], s), s["cells_done"], _minute(s)] for s in studies
         ],
     }
     for number, header in enumerate(header for header in tables if tables[header]):
@@ -76,7 +76,7 @@ def print_model(model: Description) -> None:
         {
             "Model": model["name"],
             "Method": model["method"],
-            "Trained on": _trained_on(model),
+            "Trained on": _labelled(model["campaign"], model),
             "Created": _minute(model),
             "Training time": duration(model["training_s"]),
             "LEDs": listed(model["led_names"]),
@@ -88,14 +88,18 @@ def print_model(model: Description) -> None:
 
 
 def print_study(study: Description) -> None:
+    from lab.studies.results import tables
+
     _print_fields(
         {
-            "Study": study["name"],
+            "Study": _labelled(study["name"], study),
             "Created": _minute(study),
-            "Cells done": str(study["cells_done"]),
-            **{key: _text(value) for key, value in study["definition"].items()},
+            "Experiments": listed(study["definition"]),
+            "Cells": _pairs(Counter(cell["status"] for cell in study["cells"].values())),
         }
     )
+    for title, header, rows in tables(study["results"]):
+        print_table(header, rows, f"\n{title}")
 
 
 PRINTERS = {"campaign": print_campaign, "model": print_model, "study": print_study}
@@ -131,8 +135,8 @@ def _text(value: Any) -> str:
     return f"[{listed(map(_text, value))}]" if isinstance(value, list) else str(value)
 
 
-def _trained_on(model: Description) -> str:
-    return model["campaign"] + (" (simulated)" if model["simulated"] else "")
+def _labelled(name: str, item: Description) -> str:
+    return f"{name} (simulated)" if item["simulated"] else name
 
 
 def _tail(item: Description) -> tuple[int, str]:

@@ -77,7 +77,8 @@ def _from_variables(path: Path, variables: dict[str, Any], chosen: str) -> Table
         raise InputError(f"{path} has no rows of data")
     rows = provenance.get("rows") or lengths.most_common(1)[0][0]
     arrays = {name: a if len(a) == rows else a.T for name, a in arrays.items() if rows in a.shape}
-    names, columns = [], []
+    names: list[str] = []
+    columns = []
     for name, array in arrays.items():
         matrix = array.reshape(rows, -1)
         limits.require_shape(path, rows, len(names) + matrix.shape[1])

@@ -13,7 +13,7 @@ from db.fingerprints import Fingerprints
 from db.provenance import is_as_exported
 from db.schema import POINT_VECTORS
 from db.tables import plausible
-from db.tables.files import read_table
+from db.tables.files import read_table, starts_with_index
 from db.tables.headers import ANGLE_UNITS, RSS_UNITS, TIME_UNITS, key, split_unit
 from db.tables.leds import evident_led_columns, match_led_columns, named_led_columns
 from db.tables.options import ALL_LEDS, TableOptions
@@ -140,7 +140,10 @@ def _headed(table: Table, options: TableOptions, led_names: Sequence[str]) -> Ta
         names[at : at + 1] = [f"rss_{led}" for led in leds]
     if len(names) != width:
         raise table.error(f"it has {width} columns, but --columns names {len(names)}")
-    return replace(table, names=names)
+    named = replace(table, names=names)
+    if names[0].startswith("rss_") and starts_with_index(named):
+        raise table.error(f"the first column counts the rows; give --columns index,{ALL_LEDS},...")
+    return named
 
 
 def _per_led(table: Table, columns: dict[str, str]) -> dict[str, Any]:
@@ -150,17 +153,17 @@ def _per_led(table: Table, columns: dict[str, str]) -> dict[str, Any]:
         if not any(headers):
             continue
         is_flags = array == "flags"
-        values = np.full((len(columns), len(table)), np.uint16(0) if is_flags else np.nan)
-        for row, led, header in zip(values, columns, headers, strict=True):
+        values = np.full((len(table), len(columns)), np.uint16(0) if is_flags else np.nan)
+        for column, led, header in zip(values.T, columns, headers, strict=True):
             if header and is_flags:
-                row[:] = read_whole_numbers(table, header, most=2**16 - 1).clip(0)
+                column[:] = read_whole_numbers(table, header, most=2**16 - 1).clip(0)
             elif header and array == "range_diff_m" and _led_unit(header, led):
-                row[:] = table.metres(header, may_be_empty=True)
+                column[:] = table.metres(header, may_be_empty=True)
             elif header:
-                row[:] = table.numbers(header, may_be_empty=True)
+                column[:] = table.numbers(header, may_be_empty=True)
         if array == "range_diff_m":
-            _refer_to_first(values, headers)
-        arrays[array] = np.ascontiguousarray(values.T)
+            _refer_to_first(values.T, headers)
+        arrays[array] = values
     return arrays
 
 

@@ -33,7 +33,7 @@ def read_table(path: Path | str, default_names: Sequence[str] = (), sheet: str =
     if any(table.names) or not default_names:
         return table
     named = replace(table, names=list(default_names[: len(table.columns)]))
-    if len(table.columns) > len(default_names) or _starts_with_index(named):
+    if len(table.columns) > len(default_names) or starts_with_index(named):
         raise table.error(
             f"it is unclear what its {len(table.columns)} columns hold; "
             f"add a header row that names them, such as {listed(default_names)}"
@@ -41,7 +41,7 @@ def read_table(path: Path | str, default_names: Sequence[str] = (), sheet: str =
     return named
 
 
-def _starts_with_index(table: Table) -> bool:
+def starts_with_index(table: Table) -> bool:
     first = table.names[0]
     if first == "name" or len(table) < _FEWEST_ROWS_OF_AN_INDEX or not table.is_numeric(first):
         return False

@@ -24,6 +24,11 @@ LED_XYZ = np.array([led.position for led in LEDS])
 POINTS = 25
 GRID = np.array([(x / 2, y / 2, 0.0) for x in range(5) for y in range(5)])
 METHODS = ("w3nn", "lambertian", "gp-logd", estimators.DEFAULT_METHOD)
+CELL = {
+    **{"experiment": "level", "method": "w3nn", "settings": {}, "size": 10, "seed": 0},
+    **{"test": "survey", "noise": 0.0, "status": "done", "is_test": True},
+    **{"mean_m": 0.25, "horizontal_mean_m": 0.25},
+}
 
 
 def distances(xyz):
@@ -104,8 +109,9 @@ def make(path):
         writer.append_block(Fingerprints(tuple(led.name for led in LEDS), light(GRID), GRID))
         for method in METHODS:
             models.train(database, "level", method)
-        database.studies.start("sizes", {"methods": ["w3nn"], "sizes": [10, 25]})
-        database.studies.save_cell("sizes", "w3nn/10", {"mean_m": 0.25})
+        plan = {"methods": ["w3nn"], "tests": ["survey"], "is_simulated": True}
+        database.studies.start("sizes", {"level": plan})
+        database.studies.save_cell("sizes", "w3nn/10", CELL)
 
 
 if __name__ == "__main__":

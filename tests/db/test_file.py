@@ -12,7 +12,7 @@ from sqlalchemy import create_engine
 
 from db import Database, DatabaseError, read_campaign, schema
 from lab import listing, models
-from tests.db.make_fixture import FIXTURES, GRID, POINTS, light
+from tests.db.make_fixture import CELL, FIXTURES, GRID, POINTS, light
 
 
 def run_sql(path, sql):
@@ -47,7 +47,7 @@ def test_a_file_of_each_format_opens_whole(number, tmp_path):
         assert [event.kind for event in database.events("survey")] == ["fault"]
         assert list(database.exclusions("survey").values()) == ["the gantry was knocked"]
         assert database.sequence_names("drive") == {0: "circle", 1: "=line"}
-        assert database.studies.cells("sizes") == {"w3nn/10": {"mean_m": 0.25}}
+        assert database.studies.cells("sizes") == {"w3nn/10": CELL}
         assert contents["models"]
         for name in database.models.names():
             located = models.load(database, name).estimator.predict(light(GRID))

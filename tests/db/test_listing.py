@@ -15,7 +15,7 @@ def _stored(tmp_path):
 def test_list_names_everything_and_labels_what_is_simulated(vlplab):
     contents, text = vlplab.json("list"), vlplab("list")
     assert [study["cells_done"] for study in contents["studies"]] == [1]
-    for item in contents["campaigns"] + contents["models"]:
+    for item in contents["campaigns"] + contents["models"] + contents["studies"]:
         (line,) = (line for line in text.splitlines() if line.startswith(f"{item['name']} "))
         assert item["simulated"]
         assert "simulated" in line
@@ -32,8 +32,8 @@ def test_show_describes_a_campaign(vlplab):
 
 def test_show_describes_models_and_studies(vlplab):
     assert "level (simulated)" in vlplab("show", "level/w3nn")
-    assert "[10, 25]" in vlplab("show", "sizes")
-    assert vlplab.json("show", "sizes")["cells"] == {"w3nn/10": {"mean_m": 0.25}}
+    assert "25.00" in vlplab("show", "sizes")
+    assert vlplab.json("show", "sizes")["results"][0]["mean_m"] == 0.25
     assert "survey, drive" in vlplab.fails("show", "nothing")
 
 

@@ -87,6 +87,14 @@ def test_order_decides_only_when_the_user_says_so(saved):
         assert_clean(saved(f"x,y,z,rss_1,rss_2\n{BODY}"))
 
 
+def test_row_numbers_are_not_taken_for_an_led(saved):
+    path = saved("".join(f"{n},0.5,1.5,2.5\n" for n in range(9)))
+    with pytest.raises(InputError, match="counts the rows"):
+        read_fingerprints(path, TableOptions(columns=("LEDS", "x", "y")))
+    read = read_fingerprints(path, TableOptions(columns=("index", "LEDS", "x", "y")))
+    assert read.rss.tolist() == [[0.5]] * 9
+
+
 def test_an_empty_reading_is_no_reading(saved):
     read = read_fingerprints(saved("rss_a,rss_b\n1,\nn/a,2\n"))
     np.testing.assert_array_equal(read.rss, [[1, np.nan], [np.nan, 2]])
