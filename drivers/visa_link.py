@@ -18,6 +18,7 @@ _CHUNK_BYTES = 1 << 16
 _LONGEST_LINE = 1 << 20
 _MOST_STALE_LINES = 2000
 """The rest of an abandoned block holds a line feed every few hundred bytes."""
+_DONE = re.compile(r"\+?1")
 _IDENTITY = re.compile(r"[A-Za-z*][ -~]*(,[ -~]*){3}")
 
 
@@ -45,7 +46,7 @@ class VisaLink:
         self.write(*first)
         with self._exchange("*IDN?"):
             text = self._ask_past_stale("*IDN?", _IDENTITY)
-            self._ask_past_stale("*OPC?", re.compile(r"\+?1"))
+            self._ask_past_stale("*OPC?", _DONE)
         return Identity(text)
 
     def close(self) -> None:
@@ -89,12 +90,17 @@ class VisaLink:
     def reset(self) -> None:
         """Return the instrument to its factory settings, whatever its last user left."""
         self.write("*RST", "*CLS")
-        self.query("*OPC?", _RESET_S)
+        self.await_done(_RESET_S)
+
+    def await_done(self, timeout_s: float = _TIMEOUT_S) -> None:
+        """Wait until every command sent so far has been carried out."""
+        if not _DONE.fullmatch(reply := self.query("*OPC?", timeout_s)):
+            raise self.nonsense("*OPC?", reply)
 
     def require_no_error(self, doing: str) -> None:
         """Raise the oldest entry of the SCPI error queue, and empty the queue."""
         reply = self.query("SYST:ERR?")
-        if not re.match(r"\+?0\s*,", reply):
+        if not re.match(r"\+?0\b", reply):
             self.write("*CLS")
             raise InstrumentError(f"{self.label} reported {reply} while {doing}")
 

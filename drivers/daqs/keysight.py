@@ -31,8 +31,8 @@ class KeysightInfiniiVision(Scope):
     def _record(self, record_s: float) -> tuple[float, list[Trace]]:
         # It is polled, since :DIG would hang with no trigger. Reading :AER? clears it.
         self.link.write(":STOP")
-        self.link.query("*OPC?")
-        self.link.query(":AER?")
+        self.link.await_done()
+        self.link.query_number(":AER?")
         started_at_s, is_armed = self.clock.now(), False
         self.link.write(":SING")
         for _ in self._polls(record_s):

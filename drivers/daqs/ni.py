@@ -73,6 +73,8 @@ class NiDaqmx(Card):
             return span
 
     def _import_library(self) -> Any:
+        # The package does not import this module itself.
+        import_extra("nidaqmx.stream_readers", "nidaqmx")
         return import_extra("nidaqmx", "nidaqmx")
 
     def _record(self, is_endless: bool) -> Generator[Capture, None, None]:

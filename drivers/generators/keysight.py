@@ -11,7 +11,7 @@ class Keysight33500(ScpiGenerator):
 
     def _choose_reference(self, is_external: bool) -> None:
         if is_external:
-            self.link.write("ROSC:SOUR:AUTO OFF")
+            self._set({"ROSC:SOUR:AUTO": "OFF"})
         super()._choose_reference(is_external)
 
     def _lifted_limits(self, levels: Levels) -> Settings:

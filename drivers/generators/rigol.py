@@ -6,16 +6,10 @@ from drivers.generators.scpi import ScpiGenerator
 
 class RigolDg1000z(ScpiGenerator):
     MODEL = r"DG10\d(2)Z"
+    ROOT = ":"
     OUTPUT = ":OUTP{n}"
-    LOAD = ":OUTP{n}:LOAD"
-    SHAPE = ":SOUR{n}:FUNC"
-    FREQUENCY = ":SOUR{n}:FREQ"
-    AMPLITUDE = ":SOUR{n}:VOLT"
-    OFFSET = ":SOUR{n}:VOLT:OFFS"
-    PHASE = ":SOUR{n}:PHAS"
-    DUTY = ":SOUR{n}:FUNC:SQU:DCYC"
     ALIGN = ":SOUR1:PHAS:INIT"
-    REFERENCE = ":SYST:ROSC:SOUR"
+    REFERENCE = "SYST:ROSC:SOUR"
     IS_AM_WITHIN_AMPLITUDE = True
 
     def align_phases(self) -> None:

@@ -14,6 +14,8 @@ class ScpiGenerator(VisaGenerator):
     """A generator in which every setting has a header, and `?` after it reads it back."""
 
     OUTPUT = "OUTP{n}"
+    ROOT: ClassVar[str] = ""
+    """What the family's manual puts before each of the headers below."""
     LOAD: ClassVar[str] = "OUTP{n}:LOAD"
     SHAPE: ClassVar[str] = "SOUR{n}:FUNC"
     FREQUENCY: ClassVar[str] = "SOUR{n}:FREQ"
@@ -32,9 +34,7 @@ class ScpiGenerator(VisaGenerator):
         return {}
 
     def _choose_reference(self, is_external: bool) -> None:
-        reference: Settings = {self.REFERENCE: "EXT" if is_external else "INT"}
-        self._write(reference)
-        self._read_back(reference)
+        self._set({self.REFERENCE: "EXT" if is_external else "INT"})
 
     def _program(self, drive: Drive, frequency_hz: float, levels: Levels) -> tuple[float, float]:
         n = drive.channel
@@ -66,11 +66,16 @@ class ScpiGenerator(VisaGenerator):
             raise self.link.nonsense(query, reply)
         return reply in ("1", "ON")
 
+    def _set(self, settings: Settings) -> None:
+        self._write(settings)
+        self._read_back(settings)
+
     def _write(self, settings: Settings, n: int = 1) -> None:
-        self.link.write(*(f"{key.format(n=n)} {spell(value)}" for key, value in settings.items()))
+        for key, value in settings.items():
+            self.link.write(f"{self.ROOT}{key.format(n=n)} {spell(value)}")
 
     def _read_back(self, settings: Settings, n: int = 1) -> dict[str, str]:
-        replies = {key: self.link.query(f"{key.format(n=n)}?") for key in settings}
+        replies = {key: self.link.query(f"{self.ROOT}{key.format(n=n)}?") for key in settings}
         for key, wanted in settings.items():
             self._require(key.format(n=n), wanted, replies[key])
         return replies

@@ -19,6 +19,7 @@ class SiglentSdg(VisaGenerator):
     def _choose_reference(self, is_external: bool) -> None:
         # Only this mode has a phase to set or to align.
         self.link.write("MODE PHASELOCKED")
+        self._require("MODE", "PHASE", self._ask("MODE")[0])
         if is_external:
             self.link.write("ROSC EXT")
             self._require("ROSC", "EXT", self._ask("ROSC")[0])

@@ -39,7 +39,6 @@ class VisaGenerator(Generator):
         self._is_reset = False
 
     def connect(self) -> Identity:
-        self._is_reset = False
         identity = self._open()
         self.make_safe()
         return identity
@@ -89,7 +88,7 @@ class VisaGenerator(Generator):
     def align_phases(self) -> None:
         if len(self.channels) > 1:
             self.link.write(self.ALIGN)
-            self.link.query("*OPC?")
+            self.link.await_done()
 
     @abstractmethod
     def _choose_reference(self, is_external: bool) -> None:
@@ -111,6 +110,7 @@ class VisaGenerator(Generator):
             )
 
     def _open(self) -> Identity:
+        self._is_reset = False
         identity = self.link.open(*self._off_commands(1, 2))
         model = re.match(self.MODEL, identity.text.split(",")[1].strip().upper())
         if not model:

@@ -1,6 +1,6 @@
 import os
 import tomllib
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from importlib.resources import files
 from pathlib import Path
 
@@ -11,6 +11,8 @@ from drivers.daqs import DAQS
 from drivers.generators import GENERATORS
 from drivers.sim import daqs, generators
 from drivers.sim.clock import VirtualClock
+from drivers.sim.emulator import Session
+from drivers.sim.scpi import socket_address
 from drivers.sim.server import LoopbackServer
 from lab.rigfile import Rig, load_rig
 from lab.simulation import Simulation
@@ -81,3 +83,46 @@ def make_desk():
     """Make a `Desk`, given changes to the keys of its `led`, `daq` and `generator`."""
     with ExitStack() as stack:
         yield lambda **changes: Desk(stack, **changes)
+
+
+class Script(Session):
+    """Plays an instrument from (command, reply) pairs. A bare command has no reply."""
+
+    def __init__(self, exchanges):
+        self.script = [(each, None) if isinstance(each, str) else each for each in exchanges]
+        self.heard, self._partial, self._owed = [], b"", b""
+
+    def open(self):
+        return self
+
+    def receive(self, data):
+        *lines, self._partial = (self._partial + data).split(b"\n")
+        for line in lines:
+            self.heard.append(line.decode())
+            command, reply = self.script[min(len(self.heard), len(self.script)) - 1]
+            if reply is not None and command == self.heard[-1]:
+                self._owed += reply if isinstance(reply, bytes) else reply.encode() + b"\n"
+
+    def pending(self):
+        owed, self._owed = self._owed, b""
+        return owed
+
+
+@pytest.fixture
+def visa_transcript():
+    """Within the block, a driver must send exactly these commands: no others, and all of them."""
+
+    @contextmanager
+    def play(registry, table, exchanges):
+        script = Script(exchanges)
+        with LoopbackServer() as server:
+            settings = registry.parse(table | {"address": socket_address(server.serve(script))})
+            driver = registry.build("a", settings, VirtualClock(server))
+            try:
+                yield driver
+            finally:
+                driver.close()
+                server.pump()
+                assert script.heard == [command for command, _ in script.script]
+
+    return play

@@ -90,11 +90,20 @@ class KeysightEmulator(_ScpiGenerator):
     model = "33522B"
     reference_header = "ROSC:SOUR"
 
+    def reset(self) -> None:
+        super().reset()
+        self._picks_reference = True
+
     def interpret(self, key: str, n: int, argument: str) -> Reply:
         if key == "OUTP:LOAD" and self.channels[n].has_limits:
             self.complain(SETTINGS_CONFLICT)
             return None
-        return None if key == "ROSC:SOUR:AUTO" else super().interpret(key, n, argument)
+        if key == "ROSC:SOUR:AUTO":
+            self._picks_reference = switch(argument)
+            return None
+        if key == "ROSC:SOUR:AUTO?":
+            return "ON" if self._picks_reference else "OFF"
+        return super().interpret(key, n, argument)
 
 
 class RigolEmulator(_ScpiGenerator):

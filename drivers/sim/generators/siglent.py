@@ -25,6 +25,7 @@ class SiglentEmulator(GeneratorEmulator):
     TOP_HZ = 120e6
     REPORTS_CLAMPING = False
     model = "SDG2122X"
+    _is_locked = False
 
     def interpret(self, key: str, n: int, argument: str) -> Reply:
         words = iter(argument.upper().split(","))
@@ -50,7 +51,9 @@ class SiglentEmulator(GeneratorEmulator):
             case "EQPH":
                 self.align()
             case "MODE":
-                pass
+                self._is_locked = argument.upper() != "INDEPENDENT"
+            case "MODE?":
+                return f"MODE {'PHASE-LOCKED' if self._is_locked else 'INDEPENDENT'}"
             case _:
                 raise LookupError(key)
         return None
@@ -73,7 +76,7 @@ class SiglentEmulator(GeneratorEmulator):
                 self.set(n, "shape", value.lower())
             elif key in _WAVE:
                 self.set(n, _WAVE[key], float(value))
-                if key == "FRQ":
+                if key == "FRQ" and self._is_locked:
                     self.align()
 
     def _set_modulation(self, n: int, words: Iterator[str]) -> None:
