@@ -1,7 +1,7 @@
 """Turn captures into each tone's amplitude, its sigma and its flags."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -33,6 +33,8 @@ class Levels:
     flags: Ints
     phase_rad: Floats
     """Of the carrier's cosine, at the middle of the capture."""
+    residual_rms: float
+    """What the fit leaves of the samples."""
 
 
 class Demodulator:
@@ -132,7 +134,8 @@ class Demodulator:
         sigma = np.sqrt(variance + foreign)
         flags = noise.flag_readings(rss, sigma) | is_spoilt * int(ReadingFlag.INTERFERENCE)
         flags |= is_clipped * int(ReadingFlag.CLIPPED)
-        return Levels(rss, sigma, flags, np.angle(fitted.phasors[self._carriers]))
+        phase_rad = np.angle(fitted.phasors[self._carriers])
+        return Levels(rss, sigma, flags, phase_rad, fitted.residual_rms)
 
 
 def average(several: Sequence[Levels]) -> Levels:
@@ -143,4 +146,4 @@ def average(several: Sequence[Levels]) -> Levels:
     sigma = np.linalg.norm([levels.sigma for levels in several], axis=0) / len(several)
     raised = np.bitwise_or.reduce([levels.flags for levels in several])
     flags = raised & ~int(ReadingFlag.UNDER_NOISE) | noise.flag_readings(rss, sigma)
-    return Levels(rss, sigma, flags, several[-1].phase_rad)
+    return replace(several[-1], rss=rss, sigma=sigma, flags=flags)

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from calibration.demodulation import Levels
+from calibration.noise import white_sigma
 from drivers.daqs.role import Capture, Daq, Span
 from optics.arrays import Floats
 
@@ -82,5 +83,8 @@ def _widen(daq: Daq, capture: Capture, is_last_resort: bool) -> Span:
 
 def _is_coarse(capture: Capture, levels: Levels, span: Span) -> bool:
     """Say whether a capture on another range would have much less noise."""
-    removed = (capture.span.step_v**2 - span.step_v**2) / (6 * len(capture.volts))
-    return bool(removed > _WORTH_A_RECAPTURE * levels.sigma.min() ** 2)
+    samples = len(capture.volts)
+    removed = (capture.span.step_v**2 - span.step_v**2) / (6 * samples)
+    # On a range far too wide, sigma is mostly the steps' own error, so it is no yardstick.
+    white = float(white_sigma(levels.residual_rms, 0.0, samples))
+    return bool(removed > _WORTH_A_RECAPTURE * min(levels.sigma.min(), white) ** 2)

@@ -1,6 +1,5 @@
 """Where an LED's light falls in the sampled spectrum."""
 
-import math
 from dataclasses import dataclass
 from functools import cache
 from typing import Literal
@@ -8,7 +7,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from drivers.generators.settings import Drive, Modulation
+from drivers.generators.settings import Modulation
 from optics.arrays import Floats
 
 CLOCK_TOLERANCE = 1e-4
@@ -73,14 +72,6 @@ def amplitude_spectrum(volts: Floats, rate_hz: float, padding: int = 1) -> tuple
 def flicker_hz(mains_hz: float, count: int) -> Floats:
     """Return the mains hum, and the first harmonics of lamps that flicker at twice its rate."""
     return mains_hz * np.array([1, *range(2, 2 * count + 1, 2)], dtype=float)
-
-
-def rss_gain(drive: Drive) -> float:
-    """Return a drive's RSS over its peak amplitude. AM has the envelope (1 + depth sin) / 2."""
-    gain = 4 / math.pi if drive.shape == "square" else 1.0
-    if drive.modulation and drive.modulation.kind == "am":
-        return gain * math.sqrt(1 + drive.modulation.depth**2 / 2) / 2
-    return gain
 
 
 @cache
