@@ -97,6 +97,7 @@ def read_import(
     sequence_names = _sequence_names(data, chosen)
     is_whole = np.array_equal(chosen, np.arange(len(table)))
     unread = [h for h in table.names if h and h not in table.used and h.lower() not in _BOOKKEEPING]
+    unread += [f"column {n} (no header)" for n, h in enumerate(table.names[1:], 2) if not h]
     return Import(
         campaign,
         data.fingerprints if is_whole else data.fingerprints.take(chosen),

@@ -70,12 +70,9 @@ def _from_variables(path: Path, variables: dict[str, Any], chosen: str) -> Table
     }
     if not arrays:
         raise InputError(f"{path} has no such table; its variables: {listed(variables) or 'none'}")
-    lengths = Counter[int]()
-    for array in arrays.values():
-        lengths[len(array)] += array.size
     if provenance.get("rows") == 0:
         raise InputError(f"{path} has no rows of data")
-    rows = provenance.get("rows") or lengths.most_common(1)[0][0]
+    rows = provenance.get("rows") or _row_count(arrays)
     arrays = {name: a if len(a) == rows else a.T for name, a in arrays.items() if rows in a.shape}
     names: list[str] = []
     columns = []
@@ -86,6 +83,16 @@ def _from_variables(path: Path, variables: dict[str, Any], chosen: str) -> Table
         names += [""] * matrix.shape[1] if is_lone else _names(name, matrix.shape[1], led_names)
         columns += [_arrow(column) for column in matrix.T]
     return Table(path, names, columns, np.arange(rows) + 1, provenance=provenance)
+
+
+def _row_count(arrays: dict[str, Any]) -> int:
+    """Go by the positions, which may lie either way round, or else by the most cells."""
+    lengths = Counter[int]()
+    for name, array in arrays.items():
+        if key(split_unit(name)[0]) in {"x", *_POSITION_MATRICES}:
+            return array.shape[-1] if array.shape[-1] > 3 else len(array)
+        lengths[len(array)] += array.size
+    return lengths.most_common(1)[0][0]
 
 
 def _names(variable: str, width: int, led_names: list[str]) -> list[str]:

@@ -54,7 +54,7 @@ def read_dataset(
     if not (options.coordinates or any(table.names)):
         options = replace(options, coordinates=_companion(path))
     table = _headed(table, options, led_names)
-    origins = set(table.texts(ORIGIN)) if table.has(ORIGIN) else set()
+    origins = {text.lower() for text in set(table.texts(ORIGIN))} if table.has(ORIGIN) else set()
     is_export = bool(table.provenance or origins & _ORIGINS)
     is_trusted = is_as_exported(table.provenance, path)
     evident = evident_led_columns(table, is_export)

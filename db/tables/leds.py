@@ -80,7 +80,7 @@ def named_led_columns(table: Table, names: Sequence[str]) -> dict[str, str]:
     """Return headers by LED name, for columns that are known to be LEDs."""
     columns: dict[str, str] = {}
     for name in names:
-        header = table.header(name)
+        header = table.find(name, f"rss_{name}") or table.header(name)
         _require_legible(table, header)
         prefixed = _PREFIXED.fullmatch(_bare(header))
         led = prefixed[1] if prefixed else _bare(header)

@@ -1,6 +1,7 @@
 """Read delimited text and spreadsheets, whose cells are text until they are asked for."""
 
 import csv
+import io
 import json
 from itertools import islice, zip_longest
 from pathlib import Path
@@ -121,9 +122,12 @@ def _read_body(path: Path, delimiter: str, layout: Layout, width: int) -> tuple[
             columns, skipped = _read_block(path, block, delimiter, width, first_line)
             for column, chunk, name in zip(chunks, columns, layout.padded(width), strict=True):
                 column.append(_compact(chunk) if is_large and name != SEQUENCE_NAME else chunk)
-            count = len(columns[0]) + len(skipped)
-            lines.append(first_line + np.delete(np.arange(count), skipped))
-            first_line += count
+            count, block_lines = len(columns[0]) + len(skipped), block[:-1].count("\n") + 1
+            numbers = first_line + np.arange(count)
+            if '"' in block and count != block_lines:
+                numbers = _first_lines(path, block, delimiter, first_line)
+            lines.append(np.delete(numbers, skipped))
+            first_line += block_lines
     return [_joined(column) for column in chunks], np.concatenate(lines)
 
 
@@ -165,6 +169,18 @@ def _read_block(
             "complete the row or remove it"
         ) from None
     return [column.combine_chunks() for column in table.columns], [row.number - 1 for row in odd]
+
+
+def _first_lines(path: Path, block: str, delimiter: str, first_line: int) -> Ints:
+    """Number rows of which some span lines. A quote left open would swallow the rows after it."""
+    reader = csv.reader(io.StringIO(block), delimiter=delimiter, strict=True)
+    starts = [first_line]
+    try:
+        for _ in reader:
+            starts.append(first_line + reader.line_num)
+    except csv.Error:
+        raise InputError(f"{path}, line {starts[-1]}: a quotation mark is not closed") from None
+    return np.array(starts[:-1])
 
 
 def _is_filler(line: str) -> bool:

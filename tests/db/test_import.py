@@ -80,8 +80,8 @@ def test_a_point_needs_a_position(vlplab, saved):
 
 
 def test_columns_that_are_left_out_are_named(vlplab, saved):
-    result = vlplab.run("import", saved("x,y,rss_a,temperature\n1,2,3,21\n"), "a")
-    assert "temperature" in result.stderr
+    result = vlplab.run("import", saved("x,y,rss_a,temperature,\n1,2,3,21,7\n"), "a")
+    assert "temperature, column 5" in result.stderr
 
 
 @pytest.mark.parametrize(

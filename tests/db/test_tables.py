@@ -79,6 +79,13 @@ def test_matlab_files(tmp_path, variables, options):
     assert_clean(tmp_path / "data.mat", **options)
 
 
+def test_matlab_matrices_may_have_a_column_for_each_point(tmp_path):
+    xyz, rss = np.arange(15.0).reshape(3, 5), np.arange(10.0).reshape(2, 5)
+    savemat(tmp_path / "data.mat", {"rss": rss, "xyz": xyz})
+    read = read_fingerprints(tmp_path / "data.mat")
+    assert np.array_equal(np.hstack([read.room_xyz_m, read.rss]).T, np.vstack([xyz, rss]))
+
+
 def test_order_decides_only_when_the_user_says_so(saved):
     with pytest.raises(InputError, match=r"no header.*--columns"):
         assert_clean(saved(BODY))
@@ -114,6 +121,8 @@ def test_an_empty_reading_is_no_reading(saved):
         (CLEAN.replace("rss_b", "rss_a"), "rename or remove"),
         (CLEAN.replace("x,", "x (furlongs),"), "unit"),
         (CLEAN + "Total,1,1,1,1\n", "line 4.*sums up"),
+        (f'{HEADER},note\n1,2,0,1,1,"open\n1,2,0,1,1,shut\n', "line 2.*not closed"),
+        (f'{HEADER},note\n1,2,0,1,1,"two\nlines"\n1,2,0,1,one,\n', "line 4: 'one'"),
         ("GIF89a\0\1" * 9, "not text"),
     ],
 )
