@@ -1,13 +1,13 @@
 """The optional installs that some methods need."""
 
-import sys
+from sys import version_info
 
 from optics.errors import MissingExtraError, require_extra
 
 
 def require_installed(extra: str) -> None:
     """Refuse, saying what to do, unless the extra `torch` or `gpflow` is installed."""
-    if extra == "gpflow" and sys.version_info >= (3, 13):
+    if extra == "gpflow" and version_info >= (3, 13):
         raise MissingExtraError(
             "gpflow needs numpy 1, which has no build for Python 3.13 or later; "
             "use Python 3.11 or 3.12, or the gp-* methods, which fit the same model"

@@ -82,6 +82,14 @@ class Intake:
         return Fixes(room_xyz_m, mended.flags | is_doubted * int(FixFlag.NO_FIT))
 
 
+def training_attitude_deg(readings: Readings) -> Floats:
+    """Return the positioner's attitudes [n, 3], else the IMU's, else NaN."""
+    for attitude_deg in (readings.reference_attitude_deg, readings.attitude_deg):
+        if attitude_deg is not None and not np.isnan(attitude_deg).all():
+            return attitude_deg
+    return np.full((len(readings), 3), np.nan)
+
+
 def _fullest(is_sound: Bools) -> Bools:
     """Pick the rows with fewest gaps: four in five of all rows, or more on a tie."""
     sound = is_sound.sum(axis=1)

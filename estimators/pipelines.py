@@ -20,7 +20,7 @@ from estimators.regressor import Examples, Regressor
 from estimators.representations import Representation, features
 from estimators.settings import Count, Positive, Seed
 from estimators.spline_network import SplineNetwork
-from estimators.torch_training import Plan, Schedule
+from estimators.torch_training import Plan, Schedule, batches_per_epoch
 from optics.arrays import Floats
 
 
@@ -118,7 +118,7 @@ class NnPipeline(Pipeline):
     regressor_: Perceptron = field(init=False)
 
     def _train(self, examples: Examples) -> Perceptron:
-        steps = self.epochs * -(-len(examples.x) // self.batch_size)
+        steps = self.epochs * batches_per_epoch(len(examples.x), self.batch_size)
         plan = Plan(self.schedule, steps, self.batch_size, self.learning_rate)
         return Perceptron.of(examples, self.hidden, plan, self.seed)
 

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from estimators.blocks import blocks
 from estimators.fingerprinting import Fingerprinting
 from estimators.fixes import FixFlag
-from estimators.intake import Mended
+from estimators.intake import Mended, training_attitude_deg
 from estimators.multilateration import Multilateration, distances_m
 from estimators.readings import MissingInputError, Readings
 from estimators.regressor import Examples, Regressor
@@ -72,12 +72,9 @@ class TiltPolynomial(Fingerprinting):
     def _learn(self, mended: Mended, readings: Readings, room_xyz_m: Floats) -> None:
         leds = self._led_positions()
         self.solver_ = Multilateration.of(leds, room_xyz_m)
-        attitude_deg = readings.reference_attitude_deg
-        if attitude_deg is None or np.isnan(attitude_deg).all():
-            attitude_deg = readings.require("attitude_deg")
-        tilt = _tilt(attitude_deg)
+        tilt = _tilt(training_attitude_deg(readings))
         if not (rows := ~np.isnan(tilt).any(axis=1)).any():
-            raise MissingInputError("this method needs attitude_deg, which is NaN in every row")
+            raise MissingInputError("this method needs attitude_deg, which these data lack")
         self.tilts_ = tilt[rows].std(axis=0) > _LEAST_TILT
         examples = Examples.of(
             self._features(mended, tilt)[rows], distances_m(room_xyz_m[rows], leds)

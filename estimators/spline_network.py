@@ -1,7 +1,9 @@
 """A Kolmogorov-Arnold network, trained on pykan."""
 
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -76,7 +78,7 @@ class SplineNetwork(Regressor):
         seed: int,
     ) -> Self:
         """Train on each grid in turn, refining the splines in between."""
-        with seeded(seed):
+        with seeded(seed), _repeatable_lstsq():
             network, steps = train_kan(examples, hidden, grids, degree, plan, seed)
         layers = [SplineLayer.of(layer) for layer in network.act_fun]
         return cls(examples.inputs, examples.outputs, layers, steps)
@@ -114,6 +116,14 @@ def train_kan(
         network = finer.initialize_from_another_model(network, sample) if network else finer
         steps += _train_stage(network, x, y, sample, plan)
     return network, steps
+
+
+def _repeatable_lstsq() -> AbstractContextManager[Any]:
+    """Make pykan fit its splines by SVD: torch's default driver differs from run to run."""
+    from unittest.mock import patch
+
+    linalg = import_torch().linalg
+    return patch.object(linalg, "lstsq", partial(linalg.lstsq, driver="gelsd"))
 
 
 def _train_stage(network: Any, x: Any, y: Any, sample: Any, plan: Plan) -> int:

@@ -12,14 +12,18 @@ from typing import Any, Literal
 
 import numpy as np
 
+from estimators.blocks import blocks
 from optics.arrays import Floats
 from optics.errors import InputError, import_extra
 
 Schedule = Literal["converge", "paper"]
 
-_BOOST = 16
-_WINDOW_STEPS = 100
-_LEAST_GAIN = 0.02
+_BOOST = 32
+_BETAS = (0.95, 0.99)
+_WINDOWS = 200
+_LEAST_WINDOW_STEPS = 50
+_LEAST_GAIN = 0.05
+_COOLING = 4
 
 
 def import_torch() -> ModuleType:
@@ -37,7 +41,11 @@ def seeded(seed: int) -> Iterator[None]:
     """Seed the global generators of torch, numpy and Python, and put them back afterwards."""
     torch = import_torch()
     python_state, numpy_state = random.getstate(), np.random.get_state()
-    with torch.random.fork_rng(devices=range(torch.cuda.device_count())), torch.enable_grad():
+    with (
+        torch.random.fork_rng(devices=range(torch.cuda.device_count())),
+        torch.backends.cudnn.flags(enabled=True, deterministic=True),
+        torch.enable_grad(),
+    ):
         torch.manual_seed(seed)
         np.random.seed(seed)
         random.seed(seed)
@@ -62,54 +70,84 @@ def weights_of(network: Any) -> dict[str, Floats]:
     return weights
 
 
-def load_weights(network: Any, weights: Mapping[str, Floats]) -> None:
-    """Put back what `weights_of` copied."""
-    network.load_state_dict({name: import_torch().tensor(value) for name, value in weights.items()})
+def restored(build: Callable[[], Any], weights: Mapping[str, Floats]) -> Any:
+    """Build a network that holds what `weights_of` copied, ready to predict on the best device."""
+    torch = import_torch()
+    with torch.random.fork_rng(devices=[]):
+        network = build()
+    network.load_state_dict({name: torch.tensor(value) for name, value in weights.items()})
+    return network.to(best_device()).eval()
+
+
+def in_batches(function: Callable[[slice], Any], rows: int, batch_size: int) -> Floats:
+    """Join the tensors that a function gives for slices of the rows, without gradients."""
+    torch = import_torch()
+    # A GPU's reduced precision would make a fix depend on the rows beside it.
+    with torch.no_grad(), torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
+        parts = [function(block).cpu().numpy() for block in blocks(rows, 1, batch_size)]
+    return np.concatenate(parts).astype(float)
+
+
+def batches(rows: int, size: int) -> Iterator[Any]:
+    """Yield shuffled row numbers for ever, each epoch in batches of nearly equal size."""
+    torch, device = import_torch(), best_device()
+    while True:
+        yield from torch.randperm(rows).to(device).tensor_split(batches_per_epoch(rows, size))
+
+
+def batches_per_epoch(rows: int, size: int) -> int:
+    return -(-rows // size)
 
 
 @dataclass(frozen=True)
 class Plan:
     """How to run Adam.
 
-    `paper` takes all the steps at the given rate. `converge` starts at a multiple of that rate,
-    halves it whenever the loss stalls, and stops once it stalls at the given rate or below.
+    `paper` takes all the steps at the given rate. `converge` holds a multiple of that rate until
+    the loss stalls, then lowers it to nothing over a few times as many steps again, and stops.
     """
 
     schedule: Schedule
     steps: int
     batch_size: int
     learning_rate: float
-    boost: float = _BOOST
-    window_steps: int = _WINDOW_STEPS
-    """The loss has stalled when its mean over this many steps gains under 2% on the best yet."""
 
     def run(self, network: Any, loss_of: Callable[[Any], Any], rows: int) -> int:
         """Minimise `loss_of(row numbers)` over shuffled batches; return the steps taken."""
         torch = import_torch()
-        converges = self.schedule == "converge"
         parameters = [parameter for parameter in network.parameters() if parameter.requires_grad]
-        rate = self.learning_rate * (self.boost if converges else 1)
-        optimiser = torch.optim.Adam(parameters, lr=rate, eps=1e-7, fused=True)
-        best, total = np.inf, 0.0
-        for step, batch in zip(range(1, self.steps + 1), self._batches(rows), strict=False):
+        optimiser = torch.optim.Adam(parameters, self.learning_rate, eps=1e-7, fused=True)
+        settings, stream = optimiser.param_groups[0], batches(rows, self.batch_size)
+
+        def step(rate: float) -> Any:
+            settings["lr"] = rate
             optimiser.zero_grad()
-            loss = loss_of(batch)
+            loss = loss_of(next(stream))
             loss.backward()
             optimiser.step()
-            total = total + loss.detach()
-            if converges and step % self.window_steps == 0:
-                window, total = float(total), 0.0
-                if not window < best * (1 - _LEAST_GAIN):
-                    if rate <= self.learning_rate:
-                        return step
-                    optimiser.param_groups[0]["lr"] = rate = rate / 2
-                best = min(best, window)
-        return self.steps
+            return loss.detach()
 
-    def _batches(self, rows: int) -> Iterator[Any]:
-        torch, device = import_torch(), best_device()
-        while True:
-            yield from torch.randperm(rows).to(device).split(self.batch_size)
+        if self.schedule == "paper":
+            for _ in range(self.steps):
+                step(self.learning_rate)
+            return self.steps
+        settings["betas"] = _BETAS
+        return self._converge(step)
+
+    def _converge(self, step: Callable[[float], Any]) -> int:
+        rate = _BOOST * self.learning_rate
+        window = max(self.steps // _WINDOWS, _LEAST_WINDOW_STEPS)
+        taken, last = 0, np.inf
+        while (taken + window) * (1 + _COOLING) <= self.steps:
+            loss = float(sum(step(rate) for _ in range(window)))
+            taken += window
+            if not loss < last * (1 - _LEAST_GAIN):
+                break
+            last = loss
+        cooling = _COOLING * taken or self.steps
+        for share in np.linspace(1, 0, cooling, endpoint=False):
+            step(rate * float(share))
+        return taken + cooling
 
 
 def fit_squared_error(network: Any, x: Any, y: Any, plan: Plan) -> int:
