@@ -29,8 +29,8 @@ class SerialLink:
         self._name, self._settings, self._clock = name, settings, clock
         self._port: serial.SerialBase | None = None
         self._received = bytearray()
-        self.bytes_heard = 0
-        """Counts what has come since the port was opened, understood or not."""
+        self._was_heard = self._is_heard = False
+        """Whether any bytes have come since the port was opened, and since the last request."""
 
     @property
     def is_open(self) -> bool:
@@ -57,7 +57,7 @@ class SerialLink:
                 f"{self._name}: cannot open {address} ({error.strerror or error}); "
                 "check the cable, the address, and that no other program has the port"
             ) from error
-        self._port, self.bytes_heard = port, 0
+        self._port, self._was_heard, self._is_heard = port, False, False
         if connection := _socket_of(port):
             # Otherwise the second of two short writes waits 40 ms for an acknowledgement.
             connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
@@ -75,6 +75,7 @@ class SerialLink:
             port.close()
 
     def write(self, data: bytes) -> None:
+        self._is_heard = False
         try:
             self._opened().write(data)
         except OSError as error:
@@ -86,6 +87,11 @@ class SerialLink:
         data = bytes(self._received)
         self._received.clear()
         return data
+
+    def discard(self) -> None:
+        """Drop all that has arrived."""
+        self.take()
+        self._is_heard = False
 
     def read(self, count: int, timeout_s: float) -> bytes:
         """Return so many bytes, or fewer once the time is up."""
@@ -117,19 +123,22 @@ class SerialLink:
 
     def unanswered(self, what: str) -> LinkError:
         """Describe a timeout, telling a silent line from one that carries something else."""
-        hint = (
-            f"bytes do arrive, so check the driver and baud = {self._settings.baud}"
-            if self.bytes_heard
-            else "no bytes arrive; check power and wiring, and try "
-            f"dtr = {str(not self._settings.dtr).lower()} in case DTR holds the board in reset"
-        )
+        if self._is_heard:
+            hint = f"bytes do arrive, so check the driver and baud = {self._settings.baud}"
+        elif self._was_heard:
+            hint = "it has fallen silent; check its power and cable"
+        else:
+            hint = (
+                "no bytes arrive; check power and wiring, and try "
+                f"dtr = {str(not self._settings.dtr).lower()} in case DTR holds the board in reset"
+            )
         return LinkError(f"{self._name}: no {what} from {self._settings.address}: {hint}")
 
     def _fill(self) -> bytearray:
         try:
             while data := self._opened().read(_CHUNK_BYTES):
                 self._received += data
-                self.bytes_heard += len(data)
+                self._was_heard = self._is_heard = True
         except OSError as error:
             raise self._dropped(error) from error
         return self._received

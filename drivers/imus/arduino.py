@@ -103,6 +103,7 @@ class ArduinoText(StreamingImu):
                 f"{self.name} reads {gravity:.3g} g at rest; check accel_unit and columns"
             )
         self._bias_deg_s = np.median(rows[:, 3:6], axis=0)
+        self._start_afresh()
         return Identity("Arduino text lines" + f", {SIMULATED_MARK}" * self._is_simulated)
 
     def read(self) -> ImuSample:
@@ -118,17 +119,19 @@ class ArduinoText(StreamingImu):
         """Measure the period from the arrival of two seconds' samples, and return their rows."""
         self._pass_over_queue()
         self.period_s = self.delay_s
-        start_s, batches = self._collect(1)[0][-1], []
-        while self._newest_s - start_s < _SURVEY_S:
+        batches, arrivals_s = [self._collect(1)[1]], [self._heard_s]
+        while arrivals_s[-1] - arrivals_s[0] < _SURVEY_S:
             batches.append(self._collect(1)[1])
-        rows = np.vstack(batches)
-        self.period_s = (self._newest_s - start_s) / len(rows)
+            arrivals_s.append(self._heard_s)
+        # A line through every arrival averages out the USB adapter's bunching.
+        counts = np.cumsum([len(batch) for batch in batches])
+        self.period_s = float(np.polyfit(counts, np.subtract(arrivals_s, arrivals_s[0]), 1)[0])
         if self.period_s > 1.05 / _SLOWEST_HZ:
             raise LinkError(
                 f"{self.name} prints {1 / self.period_s:.1f} samples a second; "
                 f"make the sketch print {_SLOWEST_HZ:g} or more, evenly"
             )
-        return rows
+        return np.vstack(batches)
 
     def _parse(self, data: bytes) -> Floats:
         *lines, unfinished = (self._unparsed + data).split(b"\n")

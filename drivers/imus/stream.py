@@ -81,9 +81,9 @@ class StreamingImu(Imu):
     def _pass_over_queue(self) -> None:
         """Discard every sample that was taken before now."""
         # A full buffer holds more back in the adapter, which follows once there is room.
-        self.link.take()
+        self.link.discard()
         self.clock.sleep(self.delay_s + _USB_LATENCY_S)
-        self.link.take()
+        self.link.discard()
         self._start_afresh()
 
     def _start_afresh(self) -> None:

@@ -79,7 +79,7 @@ class WitMotion(StreamingImu):
         self.link.write(struct.pack("<BBBH", 0xFF, 0xAA, register, value))
 
     def _read_set_up(self) -> tuple[int, ...]:
-        self.link.take()
+        self.link.discard()
         self._write(READ, CONTENT)
         return self._await_frame(REGISTERS)[:2]
 

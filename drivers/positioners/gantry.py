@@ -8,12 +8,15 @@ import numpy as np
 
 from drivers.clock import Clock
 from drivers.errors import InstrumentError, LinkError, SetupError
-from drivers.positioners.kinematics import MM_PER_M, GantrySettings, Kinematics, attitudes_deg
-from drivers.positioners.role import Positioner
+from drivers.positioners.kinematics import MM_PER_M, GantrySettings, Kinematics
+from drivers.positioners.role import Positioner, describe, require_aim
 from drivers.serial_link import SerialLink
 from optics.arrays import Floats
-from optics.pose import Pose, normal_of
+from optics.pose import Pose
 
+PATIENCE = 1.5
+"""How many times its expected duration a motion may take."""
+SHORTEST_STEP = 1e-3
 _ROUNDING = 5e-4
 """Half of the last digit that a command carries."""
 
@@ -127,8 +130,7 @@ class Gantry(Positioner):
                 f"{low[axis]:g} to {high[axis]:g}; check {keys}"
             )
         room_xyz_m, attitude_deg = self.kinematics.place(joints)
-        head = self.settings.head
-        require_aim(self.name, poses, attitude_deg, head.tolerance_deg if head else 1e-3)
+        require_aim(self.name, poses, attitude_deg)
         if "Z" not in self.settings.axes and poses:
             off_m = np.linalg.norm(room_xyz_m - [pose.room_xyz_m for pose in poses], axis=1)
             if off_m.max() > self.settings.tolerance_m:
@@ -137,24 +139,3 @@ class Gantry(Positioner):
                     f"{off_m.max():.3f} m off its plane; check origin_m and [workspace]"
                 )
         return joints
-
-
-def require_aim(name: str, poses: Sequence[Pose], reached_deg: Floats, slack_deg: float) -> None:
-    """Refuse poses at which the photodiode would not look the way that they ask."""
-    wanted_deg = attitudes_deg(poses)
-    if not (wanted_deg.any() or reached_deg.any()):
-        return
-    apart = np.linalg.norm(normal_of(wanted_deg) - normal_of(reached_deg), axis=-1)
-    for row in np.flatnonzero(~(apart <= math.radians(slack_deg)))[:1]:
-        raise SetupError(
-            f"{name} cannot tilt the receiver to {describe(poses[row])}; that takes a G-code "
-            "gantry whose [positioner.head] has the axes for it"
-        )
-
-
-def describe(pose: Pose) -> str:
-    """Write a pose for people."""
-    text = "x {:.3f}, y {:.3f}, z {:.3f} m".format(*pose.room_xyz_m)
-    if pose.attitude_deg is None:
-        return text
-    return text + ", roll {:.1f}, pitch {:.1f}, yaw {:.1f} deg".format(*pose.attitude_deg)

@@ -14,12 +14,12 @@ import numpy as np
 from drivers.clock import Clock
 from drivers.errors import InstrumentError, LinkError, SetupError
 from drivers.instrument import Identity
-from drivers.positioners.gantry import Gantry
+from drivers.positioners.gantry import PATIENCE, SHORTEST_STEP, Gantry
 from drivers.positioners.grbl_drive import GrblDrive, require_rising
 from drivers.positioners.grbl_protocol import REPLY_S, GrblProtocol, Status
 from drivers.positioners.kinematics import LETTERS, MM_PER_M, GantrySettings, Kinematics, along
 from drivers.positioners.role import Drive, rest_to_rest_s
-from optics.arrays import Floats
+from optics.arrays import Floats, Ints
 from optics.pose import Pose, vector3
 
 logger = logging.getLogger(__name__)
@@ -29,9 +29,6 @@ _IDLE_DELAY, _INCHES, _HOMING, _HOMING_DIRECTIONS = 1, 13, 22, 23
 _LOCATE_FEED, _SEEK_FEED, _PULL_OFF = 24, 25, 27
 _STEPS_PER_MM, _TOP_FEED, _ACCELERATION, _TRAVEL = 100, 110, 120, 130
 _ALWAYS_HELD = 255
-_SHORTEST_STEP = 1e-3
-_PATIENCE = 1.5
-"""How many times its expected duration a motion may take."""
 
 
 class Grbl(Gantry):
@@ -75,23 +72,24 @@ class Grbl(Gantry):
         lines, allowed_s, pause_s = [], REPLY_S, 0.0
         steps = np.diff(joints, axis=0)
         for target, step, duration_s in zip(joints[1:], steps, durations_s, strict=True):
-            if np.abs(step).max() < _SHORTEST_STEP:
+            if np.abs(step).max() < SHORTEST_STEP:
                 pause_s += duration_s
                 continue
             if pause_s:
                 lines.append(f"G4 P{pause_s:.3f}")
             self._require_pace(step, duration_s)
             lines.append(self._move_line(target, step, duration_s))
-            allowed_s += _PATIENCE * self._expected_s(step, duration_s) + pause_s
+            allowed_s += PATIENCE * self._expected_s(step, duration_s) + pause_s
             pause_s = 0.0
         lines.append(f"G4 P{pause_s:.3f}")
         if self._resting_at is not None and not self._is_at(joints[0], self._resting_at):
             raise SetupError(f"{self.name} must be moved to the start of a path before driving it")
-        self._set_off()
+        start = self.kinematics.pose(self._set_off())
         return GrblDrive(
             self.name,
             self._protocol,
             self.clock,
+            start,
             lines,
             allowed_s + pause_s,
             pose_of=lambda status: self.kinematics.pose(self._joints(status)),
@@ -100,7 +98,7 @@ class Grbl(Gantry):
 
     def _stop(self) -> None:
         braking_s = self._top_speeds() / self._accelerations()
-        self._protocol.abort(REPLY_S + _PATIENCE * float(braking_s.max()))
+        self._protocol.abort(REPLY_S + PATIENCE * float(braking_s.max()))
 
     def _home(self) -> Floats:
         # Homing is refused in a hold, and only a reset ends the silence after a limit alarm.
@@ -108,26 +106,27 @@ class Grbl(Gantry):
         self._protocol.command("$H", self._homing_s())
         self._protocol.command("G21 G90 G94")
         joints = self._at_rest(self._protocol.status())
-        low, high = self._limits()[:, :3]
         slack_mm = self._stored.get(_PULL_OFF, 0.0) + 1.0
-        is_astray = (joints[:3] < low - slack_mm) | (joints[:3] > high + slack_mm)
+        is_astray = (
+            np.abs(joints[:3] - np.where(self._homes_low(), *self._limits()[:, :3])) > slack_mm
+        )
         if self.settings.travel_min_mm is None and is_astray[: len(self.settings.axes)].any():
             raise SetupError(
-                f"{self.name} homed to {self._words(joints)}, outside the travel that its "
-                "settings imply; give travel_min_mm and travel_max_mm"
+                f"{self.name} homed to {self._words(joints)}, which is not where its "
+                "settings put the switches; give travel_min_mm and travel_max_mm"
             )
         return joints
 
     def _move(self, target: Floats, step: Floats) -> Floats:
-        if np.abs(step).max() >= _SHORTEST_STEP:
+        if np.abs(step).max() >= SHORTEST_STEP:
             cruise_s = self._cruise_s(step)
-            self._protocol.command(self._move_line(target, step, cruise_s))
-            # `ok` only means queued. A dwell on its own line is answered once motion has ended.
+            allowed_s = REPLY_S + PATIENCE * self._expected_s(step, cruise_s)
             try:
-                self._protocol.command(
-                    "G4 P0", REPLY_S + _PATIENCE * self._expected_s(step, cruise_s)
-                )
+                self._protocol.command(self._move_line(target, step, cruise_s))
+                # `ok` only means queued. A dwell on its own line is answered once motion has ended.
+                self._protocol.command("G4 P0", allowed_s)
             except LinkError:
+                # A hold at the machine also keeps answers back, and must not be taken for a fault.
                 self._joints(self._protocol.status())
                 raise
         return self._at_rest(self._protocol.status())
@@ -184,6 +183,10 @@ class Grbl(Gantry):
         locate_s = 5 * self._stored.get(_PULL_OFF, 1.0) / locate_mm_s
         return float(np.sum(1.5 * self._per_axis(_TRAVEL, 1000.0) / seek_mm_s + locate_s + 5))
 
+    def _homes_low(self) -> Ints:
+        """Return 1 for each linear axis whose switch is at its low end."""
+        return int(self._stored.get(_HOMING_DIRECTIONS, 0)) >> np.arange(3) & 1
+
     def _learn_travel(self, is_zero_at_home: bool) -> None:
         """Work out the machine space, which stays a pull-off clear of each homing switch."""
         if not all(self._stored.get(_TRAVEL + axis) for axis in range(len(self.settings.axes))):
@@ -193,7 +196,7 @@ class Grbl(Gantry):
                 )
             return
         travel_mm = self._per_axis(_TRAVEL, 0.0)[:3]
-        homes_low = int(self._stored.get(_HOMING_DIRECTIONS, 0)) >> np.arange(3) & 1
+        homes_low = self._homes_low()
         if is_zero_at_home:
             low = travel_mm * (homes_low - 1)
             high = low + travel_mm

@@ -31,6 +31,7 @@ class GrblDrive:
         name: str,
         protocol: GrblProtocol,
         clock: Clock,
+        start: Pose,
         lines: Sequence[str],
         allowed_s: float,
         pose_of: Callable[[Status], Pose],
@@ -40,11 +41,10 @@ class GrblDrive:
         self._pose_of, self._arrive = pose_of, arrive
         self._unsent = deque(line.replace(" ", "") for line in lines)
         self._deadline_s = clock.now() + allowed_s
-        self._reports: list[PoseReport] = []
+        self._reports = [PoseReport(clock.now(), start)]
         self._unheard_asks = 0
         self.is_done = False
         self._listen()
-        self._ask()
         self._feed()
 
     def service(self) -> list[PoseReport]:

@@ -66,7 +66,7 @@ class GrblProtocol:
 
     def abort(self, stopping_s: float) -> None:
         """Slow to a stop, then reset, which empties the queue and any half-sent line."""
-        self._link.take()
+        self._link.discard()
         self._link.write(b"!")
         deadline_s = self._clock.now() + stopping_s
         while self._state() in _MOVING and self._clock.now() < deadline_s:

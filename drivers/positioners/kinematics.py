@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import model_validator
 
 from drivers.positioners.head import Head
-from drivers.positioners.role import PositionerSettings
+from drivers.positioners.role import PositionerSettings, attitudes_deg
 from drivers.serial_link import SerialSettings
 from optics.arrays import Floats
 from optics.pose import Pose, rotation_matrix, vector3
@@ -29,6 +29,10 @@ class GantrySettings(PositionerSettings, SerialSettings):
     travel_max_mm: Vector3 | None = None
     """Limits in machine coordinates, in place of those that the controller reports."""
     head: Head | None = None
+
+    @property
+    def arrival_deg(self) -> float:
+        return self.head.tolerance_deg if self.head else super().arrival_deg
 
     @model_validator(mode="after")
     def _check_geometry(self) -> Self:
@@ -74,12 +78,6 @@ class Kinematics:
     def pose(self, joints: Floats) -> Pose:
         room_xyz_m, attitude_deg = self.place(joints)
         return Pose(vector3(room_xyz_m), vector3(attitude_deg) if self.head else None)
-
-
-def attitudes_deg(poses: Sequence[Pose], heading_deg: float = 0.0) -> Floats:
-    """Return the attitudes [n, 3] of poses, taking those with none to be level."""
-    level = (0.0, 0.0, heading_deg)
-    return np.array([pose.attitude_deg or level for pose in poses], dtype=float).reshape(-1, 3)
 
 
 def along(axis_limits: Floats, step: Floats) -> float:

@@ -1,15 +1,18 @@
 """What a positioner does for a rig. Every pose is the photodiode's, in room coordinates."""
 
+import math
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import ClassVar, Protocol
 
+import numpy as np
 from pydantic import PositiveFloat
 
 from drivers.errors import SetupError
 from drivers.instrument import Instrument, InstrumentSettings
-from optics.pose import Pose
+from optics.arrays import Floats
+from optics.pose import Pose, normal_of
 
 
 class PositionerSettings(InstrumentSettings):
@@ -17,6 +20,11 @@ class PositionerSettings(InstrumentSettings):
     acceleration_m_s2: PositiveFloat = 0.2
     tolerance_m: PositiveFloat = 0.001
     """How far from its target an arrival may be."""
+
+    @property
+    def arrival_deg(self) -> float:
+        """How far from its target's attitude an arrival may be."""
+        return 1.0
 
     def travel_s(self, distance_m: float) -> float:
         """Estimate a straight move from rest to rest."""
@@ -50,6 +58,8 @@ class Drive(Protocol):
 class Positioner(Instrument):
     Settings = PositionerSettings
     settings: PositionerSettings
+    MOVES_STRAIGHT: ClassVar[bool] = True
+    """False for a robot or a person, who find their own way and need no detours."""
 
     @abstractmethod
     def home(self) -> Pose:
@@ -61,7 +71,7 @@ class Positioner(Instrument):
 
     @abstractmethod
     def move_to(self, pose: Pose) -> Pose:
-        """Move in a straight line, wait until at rest, and return the pose that is reported."""
+        """Move, wait until at rest, and return the pose that is reported."""
 
     @abstractmethod
     def pose(self) -> Pose:
@@ -85,3 +95,32 @@ class Positioner(Instrument):
             f"{self.name}: the {self.settings.driver} driver cannot follow a timed path and "
             "report its pose on the way; grbl, grblhal and fluidnc can"
         )
+
+
+def attitudes_deg(poses: Sequence[Pose], heading_deg: float = 0.0) -> Floats:
+    """Return the attitudes [n, 3] of poses, taking those with none to be level."""
+    level = (0.0, 0.0, heading_deg)
+    return np.array([pose.attitude_deg or level for pose in poses], dtype=float).reshape(-1, 3)
+
+
+def require_aim(
+    name: str, poses: Sequence[Pose], reached_deg: Floats, slack_deg: float = 0.1
+) -> None:
+    """Refuse poses at which the photodiode would not look the way that they ask."""
+    wanted_deg = attitudes_deg(poses)
+    if not (wanted_deg.any() or reached_deg.any()):
+        return
+    apart = np.linalg.norm(normal_of(wanted_deg) - normal_of(reached_deg), axis=-1)
+    for row in np.flatnonzero(~(apart <= math.radians(slack_deg)))[:1]:
+        raise SetupError(
+            f"{name} cannot tilt the receiver to {describe(poses[row])}; that takes a G-code "
+            "gantry whose [positioner.head] has the axes for it"
+        )
+
+
+def describe(pose: Pose) -> str:
+    """Write a pose for people."""
+    text = "x {:.3f}, y {:.3f}, z {:.3f} m".format(*pose.room_xyz_m)
+    if pose.attitude_deg is None:
+        return text
+    return text + ", roll {:.1f}, pitch {:.1f}, yaw {:.1f} deg".format(*pose.attitude_deg)

@@ -11,8 +11,8 @@ from optics.space import Box
 
 _EMULATORS = {
     "grbl": "grbl:GrblEmulator",
-    "grblhal": "grbl:GrblHalEmulator",
-    "fluidnc": "grbl:FluidNcEmulator",
+    "grblhal": "grbl_variants:GrblHalEmulator",
+    "fluidnc": "grbl_variants:FluidNcEmulator",
     "marlin": "marlin:MarlinEmulator",
     "nav2": "nav2:Nav2Emulator",
     "manual": "manual:PersonEmulator",

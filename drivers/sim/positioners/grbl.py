@@ -1,4 +1,4 @@
-"""GRBL 1.1h, grblHAL and FluidNC, as heard on the wire."""
+"""GRBL 1.1h, as heard on the wire."""
 
 import math
 import re
@@ -194,7 +194,8 @@ class GrblEmulator(Controller):
             raise RefusalError(5)
         self._mode = "Home"
         target = np.clip(0.0, *machine.limits)
-        target[:3] = machine.limits[1, :3] - values[27]
+        homes_low = int(values[23]) >> np.arange(3) & 1
+        target[:3] = np.where(homes_low, *(machine.limits[:, :3] + [[values[27]], [-values[27]]]))
         machine.home(self.time_s, target, values[25] / 60)
         yield lambda: machine.planner.end_s
         yield from self.pause(2 * values[27] / (values[24] / 60))
@@ -268,10 +269,10 @@ class GrblEmulator(Controller):
             self._is_deaf = True
             yield lambda: math.inf
         if self.strikes("alarm"):
-            yield from self._part_way()
+            yield from self.part_way()
             yield from self._lock(1)
         if self.strikes("restart"):
-            yield from self._part_way()
+            yield from self.part_way()
             self.power_up()
             yield lambda: math.inf
 
@@ -282,51 +283,9 @@ class GrblEmulator(Controller):
             planner.add(self.time_s, block)
         self._target = target
 
-    def _part_way(self) -> Steps:
-        yield from self.pause(min((self.machine.planner.end_s - self.time_s) / 2, 0.5))
-
     def _lock(self, alarm: int) -> Steps:
         """Stop dead and hear nothing more until a reset."""
         self.machine.planner.halt(self.time_s)
         self._mode, self._is_deaf = "Alarm", True
         self.say(f"ALARM:{alarm}", "[MSG:Reset to continue]")
         yield lambda: math.inf
-
-
-class GrblHalEmulator(GrblEmulator):
-    BANNER = "GrblHAL 1.1f ['$' or '$HELP' for help]"
-    BUILD = ("[VER:1.1f.20240402:{}]", "[OPT:VNMSL,15,1024]", "[FIRMWARE:grblHAL]")
-    RECEIVE_BYTES = 1024
-    LONGEST_LINE = 255
-    LINE_END = re.compile(rb"\r?\n|\r")
-    RESTARTS_ON_OPEN = False
-
-    def _restart(self, after_s: float) -> None:
-        self._last_error = 0
-        super()._restart(after_s)
-
-    def _refuse(self, code: int) -> None:
-        self._last_error = code
-        super()._refuse(code)
-
-    def _system(self, line: str) -> Steps:
-        yield from super()._system(line)
-        self._last_error = 0
-
-    def _gcode(self, text: str) -> Steps:
-        if text and self._last_error:
-            raise RefusalError(self._last_error)
-        self._last_error = 0
-        yield from super()._gcode(text)
-
-
-class FluidNcEmulator(GrblEmulator):
-    BANNER = "Grbl 3.9 [FluidNC v3.9.1 (noradio) '$' for help]"
-    BUILD = ("[VER:3.9 FluidNC v3.9.1:{}]", "[OPT:PHS]", "[MSG: Machine: gantry]")
-    RECEIVE_BYTES = 256
-    LONGEST_LINE = 255
-    RESTARTS_ON_OPEN = False
-
-    def _boot(self, after_s: float) -> Steps:
-        self.say("[MSG:INFO: FluidNC v3.9.1]", "[MSG:INFO: Configuration file:config.yaml]")
-        yield from super()._boot(after_s)

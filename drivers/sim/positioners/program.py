@@ -58,6 +58,10 @@ class Controller(SerialDevice):
         until_s = self.time_s + seconds
         yield lambda: until_s
 
+    def part_way(self) -> Steps:
+        """Wait until the motion is well under way."""
+        yield from self.pause(min((self.machine.planner.end_s - self.time_s) / 2, 0.5))
+
     def catch_up(self) -> None:
         now_s = self.stage.clock.now()
         while (steps := self._steps or self._next_line()) and self._due_s() <= now_s:

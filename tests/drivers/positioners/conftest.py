@@ -1,0 +1,1 @@
+from tests.drivers.motion_bed import bed  # noqa: F401
