@@ -8,6 +8,7 @@ correlated errors that a wobbling receiver causes.
 import math
 
 from estimators.field import trials as t
+from estimators.field.compiling import helper
 from estimators.field.forward import (
     DIFFUSE,
     DIRECT,
@@ -15,7 +16,6 @@ from estimators.field.forward import (
     VARIANCE,
     Tables,
     Vector,
-    helper,
     light_at,
 )
 from estimators.field.trials import Setting, Work

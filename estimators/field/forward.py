@@ -4,27 +4,22 @@ Light is in the model's own unit: multiply by `LightField.unit` for the data's.
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from numba import njit
-
+from estimators.field.compiling import helper, kernel
 from optics.arrays import Floats
 
-_OPTIONS = {"error_model": "numpy", "fastmath": {"contract", "arcp", "reassoc"}, "_nrt": False}
-kernel = njit(cache=True, nogil=True, **_OPTIONS)
-"""Compile a function that allocates nothing, and so need not count references to its arrays."""
-helper = njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)
-"""Compile, sooner, such a function that only compiled code may call."""
-
-DIRECT, DIFFUSE, VARIANCE, SHADE, LIGHT_COLUMNS = 0, 7, 14, 15, 16
+DIRECT, DIFFUSE, VARIANCE, SHADE = 0, 7, 14, 15
+LIGHT_COLUMNS = 16
 """Columns of what `light_at` writes. The first two each start a run of seven: the light, its
 derivatives in x, y and z, and its derivatives in the normal's x, y and z."""
 
 LED_XYZ, LED_ACROSS, LED_ALONG, LED_AHEAD, LED_FAINT = 0, 3, 6, 9, 12
 """Columns of `Tables.leds`."""
 
-ROOM_LIGHT, ROOM_DOUBT, ROOM_SHADE, ROOM_SLOPE = 0, 1, 2, 3
-"""Channels of `Tables.room`. The three of the slope are there only if the attitude varied."""
+ROOM_DOUBT, ROOM_SHADE, ROOM_LIGHT = 0, 1, 2
+"""Channels of `Tables.room`. From the last on stand the diffuse light's first 1, 4 or 9
+coefficients in the terms of `lean_terms`."""
 
 Vector = tuple[float, float, float]
 
@@ -38,8 +33,8 @@ class Tables(NamedTuple):
     response: Floats
     """The receiver's sensitivity at evenly spaced cosines of incidence, from 0 to 1."""
     room: Floats
-    """[x, y, z, LEDs, channels]: the diffuse light, the model's relative standard deviation,
-    the chance of a shadow, and the diffuse light's slope in the normal."""
+    """[x, y, z, LEDs, channels]: the model's relative standard deviation, the chance of a
+    shadow, and the diffuse light as a polynomial in the normal."""
     corner_m: Vector
     nodes_per_m: Vector
     rest: Vector
@@ -71,6 +66,14 @@ def _dot(rows: Floats, row: int, column: int, x: float, y: float, z: float) -> f
     return rows[row, column] * x + rows[row, column + 1] * y + rows[row, column + 2] * z
 
 
+def lean_terms(x: Any, y: Any, z: Any) -> tuple[Any, ...]:
+    """Return the terms of a quadratic in the normal less `Tables.rest`, of numbers or arrays."""
+    return x * 0.0 + 1.0, x, y, z, x * x - y * y, x * y, x * z, y * z, z * z
+
+
+_lean_terms = helper(lean_terms)
+
+
 @helper
 def light_at(tables: Tables, xyz_m: Vector, normal: Vector, light: Floats) -> None:
     """Write into `light` [LEDs, LIGHT_COLUMNS] what a photodiode would read at a finite pose.
@@ -84,12 +87,15 @@ def light_at(tables: Tables, xyz_m: Vector, normal: Vector, light: Floats) -> No
     j0, j1, fy, in_y = _cell((xyz_m[1] - corner[1]) * per_m[1], room.shape[1])
     k0, k1, fz, in_z = _cell((xyz_m[2] - corner[2]) * per_m[2], room.shape[2])
     i, j, k = i1 if fx > 0.5 else i0, j1 if fy > 0.5 else j0, k1 if fz > 0.5 else k0
+    nx, ny, nz = normal[0] - tables.rest[0], normal[1] - tables.rest[1], normal[2] - tables.rest[2]
+    terms = _lean_terms(nx, ny, nz)
+    by_x = (0.0, 1.0, 0.0, 0.0, 2 * nx, ny, nz, 0.0, 0.0)
+    by_y = (0.0, 0.0, 1.0, 0.0, -2 * ny, nx, 0.0, nz, 0.0)
+    by_z = (0.0, 0.0, 0.0, 1.0, 0.0, 0.0, nx, ny, 2 * nz)
     for led in range(len(leds)):
         for column in range(DIFFUSE, DIFFUSE + 7):
             light[led, column] = 0.0
-        for channel in range(room.shape[4]):
-            if channel in (ROOM_DOUBT, ROOM_SHADE):
-                continue
+        for channel in range(ROOM_LIGHT, room.shape[4]):
             # Trilinear: along z on four edges, then along y, then along x.
             a, b = room[i0, j0, k0, led, channel], room[i0, j1, k0, led, channel]
             c, d = room[i1, j0, k0, led, channel], room[i1, j1, k0, led, channel]
@@ -98,11 +104,10 @@ def light_at(tables: Tables, xyz_m: Vector, normal: Vector, light: Floats) -> No
             left_y, right_y = b - a + fz * (db - da), d - c + fz * (dd - dc)
             left, right = a + fz * da + fy * left_y, c + fz * dc + fy * right_y
             left_z, right_z = da + fy * (db - da), dc + fy * (dd - dc)
-            value, weight = left + fx * (right - left), 1.0
-            if channel >= ROOM_SLOPE:
-                axis = channel - ROOM_SLOPE
-                weight = normal[axis] - tables.rest[axis]
-                light[led, DIFFUSE + 4 + axis] = value
+            value, weight = left + fx * (right - left), terms[channel - ROOM_LIGHT]
+            light[led, DIFFUSE + 4] += value * by_x[channel - ROOM_LIGHT]
+            light[led, DIFFUSE + 5] += value * by_y[channel - ROOM_LIGHT]
+            light[led, DIFFUSE + 6] += value * by_z[channel - ROOM_LIGHT]
             light[led, DIFFUSE] += weight * value
             light[led, DIFFUSE + 1] += weight * (right - left) * per_m[0] * in_x
             light[led, DIFFUSE + 2] += weight * (left_y + fx * (right_y - left_y)) * per_m[1] * in_y

@@ -9,8 +9,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from estimators.field import enclosure, priors
 from estimators.field import physics as p
-from estimators.field import priors
 from estimators.field.observations import Observations
 from estimators.field.priors import Hyper
 from estimators.field.regression import Linearised, Solution, blocks, invert, prior_variances
@@ -19,6 +19,9 @@ from optics.arrays import Floats
 
 _ROUGH_ROUNDS = 10
 _MOST_ROUNDS = 30
+_FAINT_WALLS = 0.005
+"""Of an LED's level."""
+_ENCLOSURE_COST = 10.0
 _ORDERS = 2.0 ** np.arange(-1, 8)
 _TILTS = np.array(
     [[0.0, 0.0]]
@@ -106,10 +109,27 @@ def fit_roughly(physics: p.Physics, data: Observations, spreads: priors.Spreads)
     return physics
 
 
+def learn_afresh(
+    guess: p.Physics, data: Observations, spreads: priors.Spreads
+) -> tuple[p.Physics, Floats, Screen]:
+    """Learn with no enclosure and, if much light comes off the walls, again with one."""
+    physics, hypers, screened, loss = learn(fit_roughly(guess, data, spreads), data, spreads, None)
+    if np.exp(hypers[Hyper.WALL]) + physics.shared[p.ALL_AMBIENT] < _FAINT_WALLS:
+        return physics, hypers, screened
+    inside_m = np.vstack([data.xyz_m[~screened.wrong_rows(data)], guess.surveyed_m])
+    walled = replace(guess, hull_m=np.array([inside_m.min(axis=0), inside_m.max(axis=0)]))
+    walled = walled.moved(shared=0.3 * np.eye(p.SHARED_COUNT)[p.ROOM][enclosure.WALLS])
+    rival = learn(fit_roughly(walled, data, spreads), data, spreads, None)
+    return rival[:3] if rival[3] < loss - _ENCLOSURE_COST else (physics, hypers, screened)
+
+
 def learn(
     physics: p.Physics, data: Observations, spreads: priors.Spreads, hypers: Floats | None
-) -> tuple[p.Physics, Floats, Screen]:
-    """Maximise the marginal likelihood, from earlier hyperparameters if there are any."""
+) -> tuple[p.Physics, Floats, Screen, float]:
+    """Maximise the marginal likelihood, from earlier hyperparameters if there are any.
+
+    The last result is the leave-one-out loss.
+    """
     if hypers is None:
         hypers = priors.TYPICAL.copy()
         hypers[[Hyper.NOISE, Hyper.FLICKER, Hyper.WOBBLE, Hyper.JITTER]] = np.log(0.004)
@@ -129,10 +149,11 @@ def learn(
         hypers, last_step = hypers + step, step
         physics = solution.applied(physics)
         if index >= 2:
-            physics, screened = review(physics, data, solution.expectation(at, screened, noise))
+            expected = solution.expectation(at, screened, noise)
+            physics, screened = review(physics, data, expected)
             if gradient @ step < 0.3:
                 break
-    return physics, hypers, screened
+    return physics, hypers, screened, expected.loss(data)
 
 
 def _bounded_step(

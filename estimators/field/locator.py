@@ -7,7 +7,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from estimators.field import trials as t
-from estimators.field.forward import Tables
+from estimators.field.forward import LIGHT_COLUMNS, Tables
 from estimators.field.holding import Holding
 from estimators.field.light import LightField
 from estimators.field.observations import Receiver, is_untrusted
@@ -81,7 +81,7 @@ class Locator:
             self.holding.believe(readings.attitude_deg),
         )
         answers, flags = np.empty((len(rss), t.START)), np.empty(len(rss), dtype=np.int64)
-        work = Work.of(*self.starts.roots.shape)
+        work = Work.of(*self.starts.roots.shape, LIGHT_COLUMNS)
         locate_each(self.tables, self.setting, self.starts, asked, work, answers, flags)
         return answers, flags
 

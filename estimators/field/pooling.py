@@ -3,8 +3,8 @@
 import math
 
 from estimators.field import trials as t
+from estimators.field.compiling import helper
 from estimators.field.descent import misfit_limit
-from estimators.field.forward import helper
 from estimators.fixes import FixFlag
 from optics.arrays import Floats
 

@@ -55,8 +55,9 @@ class Posterior:
         count = int(np.clip(min(len(data) / 2, 1400 / leds**0.5), min(200, 700 / leds**0.5), 500))
         sample = data.take(np.sort(np.random.default_rng(0).permutation(len(data))[:count]))
         if hypers is None:
-            guess = learning.fit_roughly(guess, sample, spreads)
-        physics, hypers, screened = learning.learn(guess, sample, spreads, hypers)
+            physics, hypers, screened = learning.learn_afresh(guess, sample, spreads)
+        else:
+            physics, hypers, screened, _ = learning.learn(guess, sample, spreads, hypers)
         if len(sample) == len(data):
             return cls(data, physics, spreads, hypers, screened, np.arange(len(data)))
         return cls.given(data, physics, spreads, hypers)
@@ -111,10 +112,7 @@ class Posterior:
 
     @property
     def is_row_wrong(self) -> Bools:
-        """[n]: the rows whose readings do not belong to their positions; never all of them."""
-        heard = (self.data.is_usable & ~self.data.is_censored).sum(axis=1)
-        is_wrong = self.screen.is_wrong.sum(axis=0) > heard / 2
-        return is_wrong & ~is_wrong.all()
+        return self.screen.wrong_rows(self.data)
 
     @property
     def usual_axes(self) -> Floats:
@@ -147,8 +145,8 @@ class Posterior:
                 intensity[led, rows] += cross @ weights
         return intensity
 
-    def wall_light(self, xyz_m: Floats) -> Floats:
-        """Return the diffuse light at rest, then its slope in the normal: [n, LEDs, 4]."""
+    def wall_process(self, xyz_m: Floats) -> Floats:
+        """Return the diffuse light [n, LEDs, 4] that the physics misses, then its slope."""
         known = self.regression.at.walls.take(self.rows)
         wall, steepness = np.exp(2 * self.hypers[[priors.Hyper.WALL, priors.Hyper.WALL_SLOPE]])
         by_row = np.column_stack([np.ones(len(self.rows)), steepness * known.lean])
@@ -159,7 +157,6 @@ class Posterior:
                 self.hypers, xyz_m[rows] / self.anchor.span_m, known.xyz
             )
             light[rows] = np.tensordot(cross, weights, axes=1)
-        light[..., 0] += self.physics.diffuse(xyz_m, np.tile(self.anchor.rest, (len(xyz_m), 1))).T
         return light
 
     def shade(self, xyz_m: Floats) -> Floats:

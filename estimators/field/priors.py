@@ -15,6 +15,7 @@ from typing import Self
 import numpy as np
 from scipy.spatial.distance import cdist
 
+from estimators.field import enclosure
 from estimators.field import physics as p
 from optics.arrays import Floats, Ints
 
@@ -26,6 +27,7 @@ class Hyper(IntEnum):
     WALL, WALL_SLOPE, WALL_WIDTH, WALL_HEIGHT = 4, 5, 6, 7
     NOISE, FLICKER, WOBBLE, JITTER = 8, 9, 10, 11
     SURVEY, GAIN, ORDER, TILT, AMBIENT, RESPONSE, PROFILE, PROFILE_DECAY = range(12, 20)
+    RINGS, LOBES = 20, 21
 
 
 BEAM_HYPERS, WALL_HYPERS, NOISE_HYPERS = slice(0, 4), slice(4, 8), slice(8, 12)
@@ -52,6 +54,8 @@ _BELIEFS = {
     Hyper.RESPONSE: (0.03, 1.0),
     Hyper.PROFILE: (0.1, 1.5),
     Hyper.PROFILE_DECAY: (np.exp(2.0), 0.5),
+    Hyper.RINGS: (0.01, 1.5),
+    Hyper.LOBES: (0.01, 1.5),
 }
 TYPICAL = np.log([_BELIEFS[hyper][0] for hyper in Hyper])
 DOUBT = np.array([_BELIEFS[hyper][1] for hyper in Hyper])
@@ -77,10 +81,15 @@ class Spreads:
         own[p.GAIN, Hyper.GAIN] = own[p.ORDER, Hyper.ORDER] = own[p.AMBIENT, Hyper.AMBIENT] = 1
         shared[p.RESPONSE, Hyper.RESPONSE] = shared[p.PROFILE, Hyper.PROFILE] = 1
         shared[p.PROFILE, Hyper.PROFILE_DECAY] = -np.log(p.PROFILE_TERMS)
+        own[p.RINGS, Hyper.RINGS] = own[p.LOBES, Hyper.LOBES] = 1
+        offset[p.RINGS], offset[p.LOBES] = (
+            -np.log(p.SHAPE_TERMS),
+            -np.log(np.tile(p.SHAPE_TERMS, 2)) / 2,
+        )
         offset[p.POSITION] = np.log(max(survey_error_m, 1e-6))
         fixed = offset[p.OWN_COUNT :]
         fixed[[p.ALL_GAIN, p.ALL_ORDER, p.ALL_AMBIENT]] = np.log([30.0, 1.0, 0.1])
-        fixed[p.MOUNT] = np.log(0.02)
+        fixed[p.MOUNT], fixed[p.ROOM] = np.log(0.015), np.log(enclosure.SPREADS)
         fixed[p.IMU_DOUBT] = np.log(1e-6 if is_attitude_exact else 0.5)
         if is_level:
             # Only tilting tells the receiver's response from the beams' shared profile.

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import erfcx
 
 from estimators.field.observations import Observations
-from optics.arrays import Bools, Floats, Ints
+from optics.arrays import Bools, Floats
 
 IGNORED = 1e8
 """A variance that takes a reading out of the fit."""
@@ -34,8 +34,10 @@ class Screen:
         nothing = np.zeros(extra.shape, dtype=bool)
         return cls(data.rss.T, extra, nothing, nothing)
 
-    def take(self, rows: slice | Ints) -> "Screen":
-        return Screen(*(values[:, rows] for values in vars(self).values()))
+    def wrong_rows(self, data: Observations) -> Bools:
+        """Say which rows [n] have readings that do not belong to their positions; never all."""
+        is_wrong = self.is_wrong.sum(axis=0) > (data.is_usable & ~data.is_censored).sum(axis=1) / 2
+        return is_wrong & ~is_wrong.all()
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,12 @@ class Expectation:
     """Without."""
     variance: Floats
     incidence: Floats
+
+    def loss(self, data: Observations) -> float:
+        """Return -2 log of the readings' density, with tails heavy enough to forgive a few."""
+        misfit = np.minimum((data.rss.T - self.lit) ** 2, (data.rss.T - self.dark) ** 2)
+        losses = np.log(self.variance) + 5 * np.log1p(np.minimum(misfit / self.variance, 100) / 4)
+        return float(losses[(data.is_usable & ~data.is_censored).T].sum())
 
     def darkness(self, data: Observations) -> Floats:
         """Return the chi-square by which `dark` fits better than `lit`."""

@@ -8,8 +8,9 @@ import math
 from typing import NamedTuple
 
 from estimators.field import trials as t
+from estimators.field.compiling import helper, kernel
 from estimators.field.descent import across, descend, misfit_limit, weigh
-from estimators.field.forward import Tables, Vector, helper, kernel
+from estimators.field.forward import Tables, Vector
 from estimators.field.pooling import cheapest, pool
 from estimators.field.starts import Starts, best_node, rule_out, scan
 from estimators.field.trials import Setting, Work

@@ -6,7 +6,8 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from estimators.field import trials as t
-from estimators.field.forward import DIFFUSE, DIRECT, Tables, Vector, helper
+from estimators.field.compiling import helper
+from estimators.field.forward import DIFFUSE, DIRECT, Tables, Vector
 from estimators.field.space import Space, farthest_rows, grid, grid_shape
 from estimators.field.tabulation import read_tables
 from optics.arrays import Floats

@@ -5,9 +5,10 @@ from scipy.ndimage import map_coordinates, spline_filter1d
 
 from estimators.field import forward
 from estimators.field.forward import Tables
+from estimators.field.physics import unit
 from estimators.field.posterior import Posterior
 from estimators.field.screening import view_edges
-from estimators.field.space import Space, grid, grid_shape
+from estimators.field.space import Space, farthest_rows, grid, grid_shape
 from optics.arrays import Floats, Ints
 from optics.pose import vector3
 
@@ -15,6 +16,8 @@ _BEAM_SIZE = 64
 _RESPONSE_SIZE = 513
 _DOUBT_NODES = 600
 _MOST_ROOM_ENTRIES = 600_000
+_LEVEL, _STEEP = 0.01, 0.2
+"""How far the normal leans, in radians, before the walls' light needs more terms."""
 _FAINT = 0.1
 """Of an LED's level."""
 
@@ -25,11 +28,8 @@ def tabulate(posterior: Posterior, space: Space) -> Tables:
     nodes = min(max(40 * len(data), 8000), _MOST_ROOM_ENTRIES // len(physics.own))
     shape = grid_shape(high_m - low_m, nodes)
     xyz_m = grid(low_m, high_m, shape)
-    walls = posterior.wall_light(xyz_m)
-    channels = [walls[..., 0], _doubt(posterior, low_m, high_m, shape), posterior.shade(xyz_m)]
-    if np.ptp(physics.normals(data.axes), axis=0).max() > 0.01:
-        channels += list(np.moveaxis(walls[..., 1:], -1, 0))
-    room = np.stack(channels, axis=-1).astype(np.float32)
+    doubt, shade = _doubt(posterior, low_m, high_m, shape), posterior.shade(xyz_m)
+    room = np.dstack([doubt, shade, _diffuse(posterior, xyz_m)]).astype(np.float32)
     frames, beams = _beams(posterior, space)
     return Tables(
         np.column_stack([physics.xyz_m, frames.reshape(-1, 9), _FAINT * physics.level]),
@@ -49,6 +49,39 @@ def read_tables(tables: Tables, xyz_m: Floats, normals: Floats) -> Floats:
     poses = (np.array(np.broadcast_to(v, xyz_m.shape), float, order="C") for v in (xyz_m, normals))
     forward.light_at_each(tables, *poses, light)
     return light
+
+
+def _diffuse(posterior: Posterior, xyz_m: Floats) -> Floats:
+    """Return the diffuse light [nodes, LEDs, terms] as a polynomial in the receiver's normal."""
+    physics, process = posterior.physics, posterior.wall_process(xyz_m)
+    held = physics.normals(posterior.data.axes)
+    lean = np.linalg.norm(held - physics.rest, axis=1).max()
+    if not physics.enclosure or lean < _LEVEL:
+        normals, count = held[:1] if lean else physics.rest[None], 4 if lean > _LEVEL else 1
+        if physics.enclosure:
+            normals, count = _round(unit(held.mean(axis=0)), 0.1, 4), 4
+    else:
+        count = 9 if lean > _STEEP else 4
+        normals = held[farthest_rows(held, 2 * count)]
+        normals = np.vstack([normals, _round(physics.rest, 0.1, count // 2)])
+    terms = np.column_stack(forward.lean_terms(*(normals - physics.rest).T))[:, :count]
+    weights = np.ones(len(normals))
+    weights[2 * count :] = 0.1
+    terms *= weights[:, None]
+    ridge = 1e-4 * np.diag(np.arange(count) > 0)
+    fit = np.linalg.solve(terms.T @ terms + ridge, terms.T) * weights
+    light = np.zeros((*process.shape[:2], count))
+    light[..., :4] = process[..., :count]
+    for normal, shares in zip(normals, fit.T, strict=True):
+        light += physics.diffuse(xyz_m, np.tile(normal, (len(xyz_m), 1))).T[..., None] * shares
+    return light
+
+
+def _round(normal: Floats, angle: float, count: int) -> Floats:
+    """Return a normal, then some that lean from it in all directions."""
+    bearings = np.arange(count) * 2 * np.pi / count
+    aside = np.column_stack([np.cos(bearings), np.sin(bearings)]) @ np.linalg.svd([normal])[2][1:]
+    return np.vstack([normal, unit(normal + angle * aside)])
 
 
 def _beams(posterior: Posterior, space: Space) -> tuple[Floats, Floats]:

@@ -8,7 +8,6 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from estimators.field.forward import LIGHT_COLUMNS
 from optics.arrays import Floats, Ints
 
 XYZ, TILT, GAIN, NORMAL, COVARIANCE = 0, 3, 5, 6, 9
@@ -76,11 +75,11 @@ class Work(NamedTuple):
     """The same memory. Floats that are not negative sort as their bits do."""
 
     @classmethod
-    def of(cls, leds: int, nodes: int) -> Self:
+    def of(cls, leds: int, nodes: int, light_columns: int) -> Self:
         scores = np.empty(nodes, dtype=np.float32)
         return cls(
             np.empty((leds, SLOPES + 6)),
-            np.empty((leds, LIGHT_COLUMNS)),
+            np.empty((leds, light_columns)),
             np.empty((9, 7)),
             np.empty((MOST_TRIALS, SCORES + leds)),
             scores,
