@@ -29,12 +29,14 @@ def hardware_rig():
 
 
 @pytest.fixture
-def on_hardware():
+def on_hardware(hardware_rig):
     """Build a real instrument from its table, and leave it safe and closed."""
     with ExitStack() as stack:
 
         def build(registry, name, table):
-            instrument = registry.build(name, table, SystemClock())
+            instrument = registry.build(
+                name, table, SystemClock(hardware_rig.simulation.served_speed)
+            )
             stack.callback(instrument.close)
             stack.callback(instrument.make_safe)
             return instrument

@@ -38,7 +38,7 @@ class Record:
 
 
 class ScopeEmulator(DaqEmulator):
-    FAULTS = (
+    FAULTS: ClassVar[tuple[str, ...]] = (
         *LINK_FAULTS,
         "slow_arming",
         "ignored_single",

@@ -59,6 +59,7 @@ class GeneratorEmulator(ScpiEmulator):
     FACTORY: ClassVar[Channel]
     TOP_HZ: ClassVar[float]
     REPORTS_CLAMPING: ClassVar[bool] = True
+    channels: dict[int, Channel]
 
     def __init__(self, name: str, stage: Stage) -> None:
         self.channel_count = 2
