@@ -221,10 +221,11 @@ class _Chooser:
         by, source = np.reshape(theirs, (-1, 2)).astype(int).T
         hits = self._hits(tone, 1, (by * centres_hz[source], by * widths_hz[source]), gap_hz)
         for order in filter(orders.__contains__, tone.harmonics()):
-            hits += self._hits(tone, order, (centres_hz, widths_hz), gap_hz)
+            on_others = self._hits(tone, order, (centres_hz, widths_hz), gap_hz)
             own_hz = fold(order * self.candidates_hz, self.timing.rate_hz)
             reach_hz = (order + 1) * (tone.half_band_hz + CLOCK_TOLERANCE * self.candidates_hz)
-            hits += np.abs(own_hz - self.candidates_hz) < reach_hz + gap_hz
+            on_itself = np.abs(own_hz - self.candidates_hz) < reach_hz + gap_hz
+            hits = np.asarray(hits + on_others + on_itself)
         return hits
 
     def _barred(self, tone: Tone, others: Sequence[Tone]) -> Bools:

@@ -39,7 +39,7 @@ def window_timing(tones: Sequence[Tone], rate_hz: float, window_s: float | None)
     samples = rate_hz * (window_s or _default_window_s([t.frequency_hz for t in tones], rate_hz))
     if not MIN_SAMPLES <= samples <= MAX_SAMPLES:
         raise InputError(
-            f"a window would hold {samples:,.0f} samples, outside {MIN_SAMPLES} to "
+            f"a window would hold {samples:,.9g} samples, outside {MIN_SAMPLES} to "
             f"{MAX_SAMPLES:,}; change --window"
         )
     return Timing(rate_hz, round(samples))

@@ -168,8 +168,10 @@ def _read_column(table: Table, rate_hz: float, options: TableOptions) -> Samples
         table = replace(table, names=list(options.columns) or ["sample"])
     time = table.find(*_TIME_HEADERS)
     others = [name for name in table.names if name and name != time and key(name) != "index"]
-    chosen = options.rss_columns or others
-    if len(chosen) != 1:
+    chosen = options.rss_columns or list(filter(table.is_numeric, others)) or others
+    if not chosen:
+        raise table.error("there is no column of samples beside the time")
+    if len(chosen) > 1:
         raise table.error(
             f"give the photodiode's column, one of {listed(others)}, as --rss-columns"
         )

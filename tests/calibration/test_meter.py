@@ -154,3 +154,21 @@ def test_generators_on_their_own_clocks_are_refused():
         lit(rig.model_copy(update={"generators": free})),
     ):
         pass
+
+
+def test_a_generator_that_has_lost_the_shared_reference_is_named():
+    rig = load_preset("hybrid")
+    with wire(rig, simulate=True) as wired, wired.bench.session():
+        wired.bench.positioner.home()
+        wired.bench.meter.start()
+        with wired.simulation.server.lock:
+            wired.simulation.emulators["b"].execute("ROSC:SOUR INT")
+        with pytest.raises(SetupError, match="'south-east', 'north-east' slips"):
+            zero(wired.bench, rig)
+
+
+def test_a_workspace_deeper_than_a_wavelength_is_refused():
+    rig = load_preset("hybrid")
+    hall = rig.workspace.model_copy(update={"max": (30.0, 30.0, 0.8)})
+    with lit(rig) as (bench, _), pytest.raises(SetupError, match="ambiguous"):
+        zero(bench, rig.model_copy(update={"workspace": hall}))
