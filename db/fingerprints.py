@@ -1,5 +1,6 @@
 """A campaign's points as arrays."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any, Self
 
@@ -46,6 +47,13 @@ class Fingerprints:
 
     def __len__(self) -> int:
         return len(self.rss)
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        """Put blocks that hold the same arrays end to end."""
+        names = [name for name, value in vars(parts[0]).items() if isinstance(value, np.ndarray)]
+        arrays: dict[str, Any] = {n: np.concatenate([getattr(p, n) for p in parts]) for n in names}
+        return replace(parts[0], **arrays)
 
     def take(self, rows: slice | Ints | Bools) -> Self:
         """Return some of the points."""

@@ -62,7 +62,7 @@ def read_room(
     room, rng = room_of(rig), np.random.default_rng(seed)
     points = np.asarray(room_xyz_m, dtype=float).reshape(-1, 3)
     attitudes = np.zeros_like(points) + (0.0 if attitude_deg is None else attitude_deg)
-    rss, sigma, flags, range_diff_m = _measure(
+    rss, sigma, flags, range_diff_m = measure(
         rig, room, points, attitudes, None, rng if is_noisy else None
     )
     imu_error_deg = rig.simulation.imu_noise_deg * is_noisy * rng.standard_normal(points.shape)
@@ -149,7 +149,7 @@ class DirectMeter:
         clock.sleep(reading_s)
         self.world.catch_up(time_s)
         room_xyz_m, attitude_deg = self.stage.carriage.at(time_s)
-        rss, sigma, flags, range_diff_m = _measure(
+        rss, sigma, flags, range_diff_m = measure(
             self.rig, self.world, room_xyz_m, attitude_deg, time_s, self.stage.rng
         )
         if range_diff_m is not None:
@@ -157,14 +157,15 @@ class DirectMeter:
         return Reading(time_s, rss, sigma, flags, range_diff_m)
 
 
-def _measure(
+def measure(
     rig: Rig,
     room: Room,
     room_xyz_m: Floats,
     attitude_deg: Floats,
-    time_s: float | None,
+    time_s: Floats | float | None,
     rng: np.random.Generator | None,
 ) -> tuple[Floats, Floats, Ints, Floats | None]:
+    """Return the RSS, sigmas, flags and range differences at poses; with no `rng`, noise-free."""
     rss = room.rss(room_xyz_m, attitude_deg, time_s)
     sigma = noise_sigma(rig, room, rss)
     if rng:

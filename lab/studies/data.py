@@ -9,6 +9,7 @@ import numpy as np
 from db import Database, Fingerprints
 from estimators.validation import spread_rows
 from lab import models
+from lab.paths import find_paths, vehicle_of
 from lab.presets import load_preset
 from lab.rigfile import Rig, load_rig
 from lab.studies.definition import Experiment, Source
@@ -30,12 +31,15 @@ class Supply:
     """Checks an experiment's sources at once, and makes its data on request."""
 
     def __init__(self, database: Database, experiment: Experiment, folder: Path):
-        self.experiment = experiment
+        self.experiment, self._folder = experiment, folder
         sources = experiment.sources
         names = [source.campaign for source in sources if source.campaign is not None]
         self._campaigns = {name: database.campaign(name) for name in names}
         self._stored = {name: database.fingerprints(name) for name in names}
         self.rig = _rig(experiment, folder) if len(names) < len(sources) else None
+        if self.rig is not None:
+            paths = [path for source in sources for path in source.paths]
+            find_paths(paths, vehicle_of(self.rig, is_simulated=True), folder)
         if len(units := {c.rss_unit for c in self._campaigns.values() if c.rss_unit}) > 1:
             raise InputError(f"the campaigns are in different units: {', '.join(sorted(units))}")
         if (name := experiment.train.campaign) is not None:
@@ -81,7 +85,7 @@ class Supply:
         if source.campaign is not None:
             return self._stored[source.campaign]
         assert self.rig is not None
-        return simulate(self.rig, source, size, seed)
+        return simulate(self.rig, source, size, seed, self._folder)
 
 
 def _rig(experiment: Experiment, folder: Path) -> Rig:

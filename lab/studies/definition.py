@@ -30,9 +30,11 @@ Listed = BeforeValidator(lambda value: value if isinstance(value, list | tuple) 
 
 
 class Source(Table):
-    """A stored campaign, or poses at which to read the simulated room."""
+    """A stored campaign, or poses or paths at which to read the simulated room."""
 
     campaign: str | None = None
+    paths: Annotated[tuple[str, ...], Listed] = ()
+    samples: Size | None = None
     sampler: Literal["halton", "grid"] = "halton"
     points: Size = 1000
     corners: bool = False
@@ -53,6 +55,12 @@ class Source(Table):
     def _check_kind(self) -> Self:
         if self.campaign is not None and self != Source.model_construct(campaign=self.campaign):
             raise ValueError("the other keys describe simulated poses, not a stored campaign")
+        moving = {"paths", "samples"}
+        changed = {key for key, value in self if value != Source.model_fields[key].default}
+        if self.samples and not self.paths:
+            raise ValueError("samples goes with paths; poses are counted by points")
+        if self.paths and (still := changed - moving - {"imu_bias_deg", "imu_sigma_deg", "noisy"}):
+            raise ValueError(f"{min(still)} describes still poses, so it cannot go with paths")
         return self
 
 

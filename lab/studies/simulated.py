@@ -1,6 +1,8 @@
 """A study's simulated data, and the least error that they allow."""
 
+import zlib
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
@@ -8,17 +10,26 @@ from calibration import designs
 from db import Fingerprints
 from estimators.fixes import Fixes
 from lab.direct import position_bound, read_room
+from lab.direct_paths import read_paths
 from lab.rigfile import Rig
 from lab.studies.definition import MAX_SAMPLES, Source
 from optics.arrays import Floats
 from optics.errors import InputError
 
 
-def simulate(rig: Rig, source: Source, size: int | None, seed: int) -> Fingerprints:
-    """Read the room at a source's poses. `size` stands in for its number of points."""
+def simulate(rig: Rig, source: Source, size: int | None, seed: int, folder: Path) -> Fingerprints:
+    """Read the room at a source's poses. `size` stands in for its number of points or samples."""
     rng = np.random.default_rng(seed)
-    poses = _poses(rig, source, size or source.points, seed, rng)
-    rows = read_room(rig, poses[:, :3], poses[:, 3:], seed=[seed, 1], is_noisy=source.noisy)
+    if source.paths:
+        # Each source has its own draws, so that the paths do not all share one IMU error.
+        own_seed = seed << 32 | zlib.crc32(",".join(source.paths).encode())
+        samples = size or source.samples
+        rows, _ = read_paths(
+            rig, source.paths, samples=samples, seed=own_seed, is_noisy=source.noisy, folder=folder
+        )
+    else:
+        poses = _poses(rig, source, size or source.points, seed, rng)
+        rows = read_room(rig, poses[:, :3], poses[:, 3:], seed=[seed, 1], is_noisy=source.noisy)
     if not source.noisy:
         rows = replace(rows, noise=None, flags=None)
     if rows.attitude_deg is None:
