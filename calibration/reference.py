@@ -105,7 +105,7 @@ class Watch:
                 self._ledger.log("warm-up", "the LEDs are still changing; going on regardless")
             self._is_warm = True
 
-    def _check(self) -> None:
+    def _check(self, is_second_opinion: bool = False) -> None:
         station, ledger, was_reset = self._station, self._ledger, self._was_reset
         first, sample, level = self._visit_until_sure()
         if not ledger.visits:
@@ -116,15 +116,21 @@ class Watch:
         drifted = 2 * changed * (level.time_s - first.time_s) / (level.time_s - last.time_s)
         if not level.agrees(first, self._leeway(self._pose) + np.minimum(drifted, changed)):
             self._reject("the reference read differently until the rig was homed and lit again")
-        if (has_faded := self._has_faded(level)).any():
-            self._refuse(f"{self._describe(last, level, has_faded)}: an LED is shaded or failing")
-        station.zero_ranges(sample.reported)
-        if knock := self._find_knock(level):
-            if len(ledger.done) > len(ledger.unchecked):
-                self._refuse(knock)
-            self._reject(knock)
-            station.home()
-            self._begin(*self._look(self._pose))
+        if not (fading := self._find_fading(level)):
+            station.zero_ranges(sample.reported)
+        if trouble := fading or self._find_knock(level):
+            if not is_second_opinion:
+                # A generator that restarted by itself, or steps lost just now, look the same.
+                station.distrust_the_light()
+                station.home()
+                self._mend()
+                self._was_reset = True
+                self._check(is_second_opinion=True)
+            elif fading or len(ledger.done) > len(ledger.unchecked):
+                self._refuse(trouble)
+            else:
+                self._reject(trouble)
+                self._begin(*self._look(self._pose))
             return
         if not self._is_expected(level):
             self._reject_if_sudden(level)
@@ -159,11 +165,6 @@ class Watch:
             previous = level
             station.home()
             sample, level = self._look(self._pose)
-            if previous is first and self._has_faded(level).any():
-                # A generator that restarted by itself looks like a dead LED.
-                station.distrust_the_light()
-                self._mend()
-                sample, level = self._look(self._pose)
             leeway = self._leeway(self._pose) + self._warming(previous, level)
             if previous.agrees(level, leeway) or self._is_expected(level):
                 return first, sample, level
@@ -184,16 +185,19 @@ class Watch:
             level, self._leeway(self._pose, trend)
         )
 
+    def _find_fading(self, level: Level) -> str | None:
+        last = self._ledger.visits[-1]
+        has_faded = (level.rss < last.rss) & (last.excess(level, _LARGEST_FADE) > _PLAIN_SIGMAS)
+        if not has_faded.any():
+            return None
+        return f"{self._describe(last, level, has_faded)}: an LED is shaded or failing"
+
     def _find_knock(self, level: Level) -> str | None:
         """Describe any LED that has changed by one share here and by another at a flank."""
         station, start = self._station, self._ledger.visits[0]
         for pose, before in zip(station.site.flanks, self._ledger.flanks, strict=True):
             expected = before.carried(start, level)
             leeway = self._leeway(pose, start.change(level) / 2) + self._warming(start, before)
-            if expected.agrees(self._look(pose)[1], leeway):
-                continue
-            # Steps lost on the way here must not end the night.
-            station.home()
             if not expected.agrees(now := self._look(pose)[1], leeway):
                 excess = expected.excess(now, leeway)
                 what = self._describe(expected, now, excess >= min(excess.max(), _PLAIN_SIGMAS))
@@ -247,10 +251,6 @@ class Watch:
                 f"{_MOST_REJECTIONS_IN_A_ROW} checks in a row failed; in the last, {reason}. "
                 "If steps are being lost, lower the positioner's speed or acceleration and resume"
             )
-
-    def _has_faded(self, level: Level) -> Bools:
-        last = self._ledger.visits[-1]
-        return (level.rss < last.rss) & (last.excess(level, _LARGEST_FADE) > _PLAIN_SIGMAS)
 
     def _look(self, pose: Pose) -> tuple[Sample, Level]:
         sample = self._station.measure(pose)

@@ -14,9 +14,9 @@ from calibration.reading import Reading
 from calibration.samplers import Site
 from drivers.errors import InstrumentError, SetupError
 from drivers.imus.role import ImuSample
+from drivers.positioners.role import PositionerSettings
 from optics.pose import Pose, wrap_deg
 
-_ARRIVAL_DEG = 1.0
 _STILL_SAMPLES = 2
 _LONGEST_SWAY_S = 20.0
 _CAUTION = 1.5
@@ -48,8 +48,11 @@ class Station:
         self.tones_hz: list[float] | None = None
         """Once known, every lighting must give these."""
         self._across_s = site.pace.positioner.travel_s(float(site.workspace.size_m.sum()))
-        self._until_s = until_s - _SHUTDOWN_S - self._across_s * bool(site.workspace.keep_out)
-        self._detours = Detours(site.workspace)
+        self._obstacles = site.workspace.keep_out * bench.positioner.MOVES_STRAIGHT
+        """A robot or a person finds their own way round."""
+        self._detours = Detours(site.workspace.model_copy(update={"keep_out": self._obstacles}))
+        self._reported: Pose | None = None
+        self._until_s = until_s - _SHUTDOWN_S - self._across_s * bool(self._obstacles)
         self._home: Pose | None = None
         self._faulty: set[str] = set()
         self._light_path = set(bench.instruments) - {"positioner", "imu"}
@@ -106,19 +109,21 @@ class Station:
     def home(self) -> None:
         self.proceed(self._across_s)
         self.park()
-        self.homed_at_s = None
+        self.homed_at_s = self._reported = None
         with self._blaming("positioner"):
             self.pose = self._home = self.bench.positioner.home()
         self.homed_at_s = self.bench.clock.now()
 
     def park(self) -> None:
         """Go home round the keep-out boxes, of which a homing cycle knows nothing."""
-        if self.site.workspace.keep_out and self._home and self.homed_at_s is not None:
+        if self._obstacles and self._home and self.homed_at_s is not None:
             outward = self._detours.path(self._home.room_xyz_m, self.pose)
             self._follow([*reversed(outward[:-1]), self._home])
 
     def go(self, pose: Pose) -> Pose:
         """Travel round the keep-out boxes, wait to settle, and return the pose reported."""
+        if self._reported and pose == self.pose:
+            return self._reported
         legs = self._detours.path(self.pose.room_xyz_m, pose)
         self.proceed(self._travel_s(legs) + self.site.pace.point_s(pose, pose))
         reported = self._follow(legs)
@@ -150,8 +155,8 @@ class Station:
                 positioner.require_reach(legs)
             for leg in legs:
                 reported = positioner.move_to(leg)
-                _require_arrival(leg, reported, positioner.settings.tolerance_m)
-                self.pose = leg
+                _require_arrival(leg, reported, positioner.settings)
+                self.pose, self._reported = leg, reported
         return reported
 
     def _await_stillness(self) -> ImuSample | None:
@@ -183,14 +188,14 @@ class Station:
             raise
 
 
-def _require_arrival(target: Pose, reported: Pose, tolerance_m: float) -> None:
+def _require_arrival(target: Pose, reported: Pose, settings: PositionerSettings) -> None:
     miss_m = math.dist(target.room_xyz_m, reported.room_xyz_m)
-    if not miss_m <= tolerance_m:
+    if not miss_m <= settings.tolerance_m:
         raise InstrumentError(
             f"positioner: stopped {1000 * miss_m:.1f} mm from its target, "
-            f"past its tolerance of {1000 * tolerance_m:g} mm"
+            f"past its tolerance of {1000 * settings.tolerance_m:g} mm"
         )
     if target.attitude_deg and reported.attitude_deg:
         miss_deg = np.abs(wrap_deg(np.subtract(target.attitude_deg, reported.attitude_deg))).max()
-        if not miss_deg <= _ARRIVAL_DEG:
+        if not miss_deg <= settings.arrival_deg:
             raise InstrumentError(f"positioner: stopped {miss_deg:.1f} degrees from its target")

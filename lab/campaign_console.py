@@ -1,5 +1,7 @@
 """Show a running campaign, and how it ended."""
 
+import math
+import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -9,8 +11,6 @@ from typing import Any
 
 import click
 from pydantic import ValidationError
-from rich.progress import BarColumn, TextColumn
-from rich.progress import Progress as Bar
 
 from calibration.signals import Halted
 from lab import output
@@ -18,36 +18,44 @@ from lab.campaigns import Outcome, Progress, Recipe, dry_run
 from lab.rigfile import parse_rig, read_text
 
 _LOG_EVERY_S = 30.0
+_DRAW_EVERY_S = 0.1
+_BAR_WIDTH = 30
 _INTERRUPTED = 130
 _ROWS_SHOWN = 10
 
 
 class _Display:
-    """A bar on a terminal, and a line now and then in a log. Losing either stops nothing."""
+    """One line kept up to date on a terminal, or a line now and then in a log.
+
+    It is drawn only between points, so it leaves a manual positioner's prompts alone.
+    """
 
     def __init__(self) -> None:
-        console = output.progress_console()
-        columns = BarColumn(), TextColumn("{task.description}", markup=False)
-        self.bar = Bar(*columns, console=console, transient=True, disable=not console.is_terminal)
-        self._task = self.bar.add_task("Starting", total=None)
-        self._logged_at_s = -_LOG_EVERY_S
+        self._is_terminal = sys.stderr.isatty()
+        self._shown_at_s = -math.inf
+        self._width = 0
 
     def report(self, progress: Progress) -> None:
+        every_s = _DRAW_EVERY_S if self._is_terminal else _LOG_EVERY_S
+        if time.monotonic() - self._shown_at_s < every_s and progress.done < progress.total:
+            return
+        self._shown_at_s = time.monotonic()
         text = f"{progress.done}/{progress.total} points, {output.duration(progress.left_s)} left"
-        if not self.bar.disable:
-            self.bar.update(
-                self._task, description=text, completed=progress.done, total=progress.total
-            )
-        elif time.monotonic() - self._logged_at_s > _LOG_EVERY_S or progress.done == progress.total:
-            self._logged_at_s = time.monotonic()
+        if self._is_terminal:
+            bar = "#" * (_BAR_WIDTH * progress.done // progress.total)
+            self.draw(line := f"[{bar:-<{_BAR_WIDTH}}] {text}  ")
+            self._width = len(line)
+        else:
             self.tell(text)
 
     def tell(self, message: str) -> None:
+        self.draw(f"{message}\n")
+
+    def draw(self, text: str) -> None:
+        """Write over the progress line. A lost terminal must not end a campaign."""
+        blank, self._width = f"\r{' ' * self._width}\r" * bool(self._width), 0
         with suppress(OSError):
-            if self.bar.disable:
-                output.note(message)
-            else:
-                self.bar.console.print(message)
+            click.echo(blank + text, err=True, nl=False)
 
 
 def checked_rig_text(path: Path) -> str:
@@ -94,15 +102,13 @@ def show_dry_run(db_path: Path, rig_text: str, name: str, recipe: Recipe, as_jso
 def run_on_console(job: Callable[..., Outcome], as_json: bool) -> None:
     """Run `collect` or `resume`. An exit for a signal has the status that a shell would give."""
     display = _Display()
-    display.bar.start()
     try:
         outcome = job(report=display.report, tell=display.tell)
     except Halted as halt:
         display.tell(f"Stopped safely, {halt}. `vlplab resume` continues a stored campaign.")
         raise click.exceptions.Exit(halt.exit_code) from None
     finally:
-        with suppress(OSError):
-            display.bar.stop()
+        display.draw("")
     if as_json:
         output.print_json(asdict(outcome))
     else:

@@ -11,7 +11,7 @@ from drivers.generators.settings import Drive
 from lab.rigfile import Rig
 from optics.errors import InputError
 
-_FREE_KEYS = {"address", "timeout_s", "baud", "speed_m_s", "acceleration_m_s2", "speed_deg_s"}
+_FREE_KEYS = {"address", "baud", "dtr", "speed_m_s", "acceleration_m_s2", "speed_deg_s"}
 """How an instrument is reached, and how fast it moves, leave no mark on a reading."""
 
 
