@@ -15,7 +15,7 @@ from calibration.samplers import Site
 from drivers.errors import InstrumentError, SetupError
 from drivers.imus.role import ImuSample
 from drivers.positioners.role import PositionerSettings
-from optics.pose import Pose, wrap_deg
+from optics.pose import Pose, normal_of
 
 _STILL_SAMPLES = 2
 _LONGEST_SWAY_S = 20.0
@@ -196,6 +196,7 @@ def _require_arrival(target: Pose, reported: Pose, settings: PositionerSettings)
             f"past its tolerance of {1000 * settings.tolerance_m:g} mm"
         )
     if target.attitude_deg and reported.attitude_deg:
-        miss_deg = np.abs(wrap_deg(np.subtract(target.attitude_deg, reported.attitude_deg))).max()
+        # A head with two axes matches where the photodiode looks, but not its spin.
+        miss_deg = math.degrees(math.dist(*normal_of([target.attitude_deg, reported.attitude_deg])))
         if not miss_deg <= settings.arrival_deg:
             raise InstrumentError(f"positioner: stopped {miss_deg:.1f} degrees from its target")
