@@ -10,6 +10,7 @@ import numpy as np
 from calibration.bench import Bench
 from calibration.reading import Reading
 from calibration.station import Station
+from drivers.errors import InstrumentError
 from drivers.positioners.gantry import Gantry
 from drivers.positioners.role import describe
 from lab.campaigns import site_of
@@ -52,12 +53,18 @@ class Jog:
         self._station = Station(bench, site_of(rig), rig.campaign, math.inf)
         self._gantry = bench.positioner if isinstance(bench.positioner, Gantry) else None
         self._step_m = _STEP_M
+        self._has_lost_sight = False
+        """The positioner or the IMU has failed outside a move."""
         self.is_simulated = any(each.is_simulated for each in bench.identities.values())
         self.tones_hz: list[float] = []
         self.home()
 
     def home(self) -> None:
         """Mend whatever has failed, find the origin, and light the LEDs."""
+        if self._has_lost_sight:
+            self._station.homed_at_s = None
+            self._bench.connect(["positioner", *["imu"] * bool(self._bench.imu)])
+            self._has_lost_sight = False
         self._station.reconnect()
         self._station.home()
         if not self._station.is_lit:
@@ -67,8 +74,12 @@ class Jog:
         self._station.park()
 
     def look(self) -> Look:
-        imu, pose = self._bench.imu, self._bench.positioner.pose()
-        attitude_deg = imu.read().attitude_deg if imu else None
+        try:
+            imu, pose = self._bench.imu, self._bench.positioner.pose()
+            attitude_deg = imu.read().attitude_deg if imu else None
+        except InstrumentError:
+            self._has_lost_sight = True
+            raise
         machine_mm = _machine_mm(self._gantry, pose) if self._gantry else None
         return Look(pose, machine_mm, attitude_deg, self._station.read())
 

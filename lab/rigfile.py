@@ -18,6 +18,7 @@ from drivers.generators.settings import GeneratorSettings, Led
 from drivers.imus import IMUS
 from drivers.imus.role import ImuSettings
 from drivers.positioners import POSITIONERS
+from drivers.positioners.kinematics import GantrySettings
 from drivers.positioners.role import PositionerSettings
 from drivers.sim.settings import SimulationSettings
 from lab.rig_paths import anchor_paths
@@ -71,7 +72,15 @@ class Rig(Table):
             raise ValueError(f"two LEDs are on channel {output[1]} of generator {output[0]!r}")
         if address := _repeated([table.address for table in self.generators.values()]):
             raise ValueError(f"two generators have the address {address!r}")
-        turns = len(set(self.workspace.yaw_deg)) > 1 or self.positioner.driver == "nav2"
+        positioner, workspace = self.positioner, self.workspace
+        is_robot = positioner.driver == "nav2"
+        if is_robot and workspace.keep_out and workspace.clearance_m < positioner.tolerance_m:
+            raise ValueError(
+                f"the robot may stray {positioner.tolerance_m:g} m from its route, so with "
+                "keep-out boxes, clearance_m in [workspace] must be at least that"
+            )
+        head = positioner.head if isinstance(positioner, GantrySettings) else None
+        turns = len(set(workspace.yaw_deg)) > 1 or is_robot or (head and head.yaw_axis)
         if turns and self.imu and not self.imu.knows_heading:
             raise ValueError(
                 "the receiver turns, but [imu] has no magnetometer, so it cannot know the yaw; "

@@ -87,6 +87,7 @@ class ArduinoText(StreamingImu):
         self._other_line = b""
         """The last line, if it was readable but no sample."""
         self._is_simulated = False
+        self._unparsed = b""
         self._start_afresh()
 
     def connect(self) -> Identity:

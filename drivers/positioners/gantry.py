@@ -9,7 +9,7 @@ import numpy as np
 from drivers.clock import Clock
 from drivers.errors import InstrumentError, LinkError, SetupError
 from drivers.positioners.kinematics import MM_PER_M, GantrySettings, Kinematics
-from drivers.positioners.role import Positioner, describe, require_aim
+from drivers.positioners.role import Positioner, attitudes_deg, describe, require_aim
 from drivers.serial_link import SerialLink
 from optics.arrays import Floats
 from optics.pose import Pose
@@ -131,6 +131,8 @@ class Gantry(Positioner):
             )
         room_xyz_m, attitude_deg = self.kinematics.place(joints)
         require_aim(self.name, poses, attitude_deg)
+        if self.settings.head is None and attitudes_deg(poses)[:, 2].any():
+            raise SetupError(f"{self.name} cannot turn the receiver without a [positioner.head]")
         if "Z" not in self.settings.axes and poses:
             off_m = np.linalg.norm(room_xyz_m - [pose.room_xyz_m for pose in poses], axis=1)
             if off_m.max() > self.settings.tolerance_m:

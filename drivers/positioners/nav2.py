@@ -70,7 +70,6 @@ class Nav2(Positioner):
 
     Settings = Nav2Settings
     settings: Nav2Settings
-    MOVES_STRAIGHT = False
 
     def __init__(self, name: str, settings: Nav2Settings, clock: Clock) -> None:
         super().__init__(name, settings, clock)
@@ -183,7 +182,7 @@ class Nav2(Positioner):
         values = self._result.get("values")
         status = self._result.get("status", isinstance(values, dict) and values.get("status"))
         if status != SUCCEEDED:
-            outcome = {CANCELLED: "cancelled", ABORTED: "aborted"}.get(status, "failed")
+            outcome = {CANCELLED: "cancelled", ABORTED: "aborted"}.get(status or 0, "failed")
             raise InstrumentError(f"{self.name}: the goal at {describe(pose)} {outcome}: {values}")
 
     def _listen(self) -> None:
@@ -201,7 +200,7 @@ class Nav2(Positioner):
                 self._measure(message.get("values", {}).get("current_pose"))
             # AMCL speaks only every 25 cm, so it serves until the first goal and no longer.
             case "publish" if self.settings.pose_topic or not (self._goal_id or self._result):
-                self._measure(message.get("msg"))
+                self._measure(message.get("msg", {}))
         return False
 
     def _measure(self, message: Message) -> None:

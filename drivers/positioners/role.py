@@ -59,7 +59,7 @@ class Positioner(Instrument):
     Settings = PositionerSettings
     settings: PositionerSettings
     MOVES_STRAIGHT: ClassVar[bool] = True
-    """False for a robot or a person, who find their own way and need no detours."""
+    """False for a person, who finds their own way and needs no detours."""
 
     @abstractmethod
     def home(self) -> Pose:

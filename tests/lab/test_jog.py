@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 import tomlkit
 
+from drivers.errors import LinkError
 from lab import jog_console
 from lab.jogging import Jog
 from lab.presets import preset_text
@@ -73,6 +74,16 @@ def test_moves_and_homing_go_round_a_keep_out(tmp_path):
         path_m = wired.simulation.stage.carriage.at(np.arange(start_s, clock.now(), 0.05))[0]
     assert path_m[:, 0].min() == pytest.approx(0.2, abs=1e-4)
     assert not rig.workspace.keep_out[0].contains(path_m, 0.015).any()
+
+
+def test_homing_mends_an_imu_that_was_unplugged(tmp_path):
+    with wire(rig := parse_rig(rig_text()), simulate=True) as wired, wired.bench.session():
+        jogger = Jog(rig, wired.bench, tmp_path / "marks.csv")
+        wired.simulation.faults.arm("imu", "dropped_link")
+        with pytest.raises(LinkError):
+            jogger.look()
+        jogger.obey("home")
+        assert np.allclose(jogger.look().imu_attitude_deg, 0, atol=0.2)
 
 
 def test_marks_lead_to_the_transform(vlplab):

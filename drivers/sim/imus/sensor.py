@@ -3,6 +3,7 @@
 import math
 from abc import abstractmethod
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -66,7 +67,7 @@ class StreamingSensor(SerialDevice):
     Like a port's buffer, it keeps the oldest few kilobytes of a long wait and loses the rest.
     """
 
-    FAULTS = ("dropped_link", "garbage", "silence")
+    FAULTS: ClassVar[tuple[str, ...]] = ("dropped_link", "garbage", "silence")
 
     def __init__(self, name: str, settings: ImuSettings, stage: Stage) -> None:
         super().__init__(name, stage)

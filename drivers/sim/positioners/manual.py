@@ -46,4 +46,5 @@ class PersonEmulator(SerialDevice):
         now_s, carriage = self.stage.clock.now(), self.stage.carriage
         from_m, from_deg = carriage.at(now_s)
         self._done_s = now_s + self.settings.travel_s(math.dist(from_m, room_xyz_m)) + _SHORTEST_S
-        carriage.follow([now_s, self._done_s], [from_m, room_xyz_m], [from_deg, attitude_deg])
+        path = [from_m.tolist(), room_xyz_m], [from_deg.tolist(), attitude_deg]
+        carriage.follow([now_s, self._done_s], *path)

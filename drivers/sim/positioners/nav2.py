@@ -49,8 +49,7 @@ class Nav2Emulator:
         self.is_old_bridge = False
         """It nests a result's status, and leaves it out after a cancel."""
         self.goal: _Goal | None = None
-        start = settings.pose(settings.place(Pose(workspace.min)))
-        stage.carriage.follow([stage.clock.now()], [start.room_xyz_m], [start.attitude_deg])
+        stage.carriage.follow([stage.clock.now()], [workspace.min], [(0.0, 0.0, 0.0)])
         self._amcl = self.place()
 
     def open(self) -> Session:

@@ -44,6 +44,7 @@ def test_tilting_the_lever_is_made_up_by_the_linear_axes(bed):
     ("head", "attitude_deg", "message"),
     [
         (None, (0, 10, 0), "cannot tilt"),
+        (None, (0, 0, 10), "cannot turn"),
         ({"pitch_axis": "A"}, (10, 0, 0), "cannot tilt"),
         ({"pitch_axis": "A", "max_deg": [0, 20, 0]}, (0, 25, 0), "min_deg and max_deg"),
     ],
