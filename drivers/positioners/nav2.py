@@ -1,6 +1,5 @@
 """A ROS 2 robot, driven by Nav2's NavigateToPose action through rosbridge."""
 
-import logging
 import math
 import uuid
 from collections.abc import Sequence
@@ -16,8 +15,6 @@ from drivers.positioners.role import Positioner, PositionerSettings, describe, r
 from drivers.positioners.rosbridge import REPLY_S, Message, Rosbridge
 from optics.pose import Pose, rotation_matrix, vector3, wrap_deg
 from optics.settings import Vector3
-
-logger = logging.getLogger(__name__)
 
 SUCCEEDED, CANCELLED, ABORTED = 4, 5, 6
 AMCL_TOPIC = "/amcl_pose"
@@ -79,6 +76,8 @@ class Nav2(Positioner):
         self._result: Message = {}
         self._measured: Pose | None = None
         self._is_homed = False
+        self._may_have_other_goal = False
+        """Nothing has confirmed that an earlier client's goal is over."""
 
     def connect(self) -> Identity:
         self._is_homed, self._measured = False, None
@@ -86,6 +85,17 @@ class Nav2(Positioner):
         return Identity(f"Nav2 through {self._bridge.server or 'rosbridge'}")
 
     def make_safe(self) -> None:
+        self._cancel_own_goal()
+        if self._may_have_other_goal:
+            raise self._unconfirmed()
+
+    def _unconfirmed(self) -> LinkError:
+        return LinkError(
+            f"{self.name} did not confirm that its goals are cancelled, and may still be driving; "
+            "stop it by hand"
+        )
+
+    def _cancel_own_goal(self) -> None:
         self._is_homed = False
         with suppress(InstrumentError):
             # A cancel that comes before its goal has been accepted does nothing.
@@ -104,7 +114,7 @@ class Nav2(Positioner):
 
     def home(self) -> Pose:
         """Stay put, and make sure that the robot knows where it is."""
-        self.make_safe()
+        self._cancel_own_goal()
         pose = self.pose()
         self._is_homed = True
         return pose
@@ -176,7 +186,7 @@ class Nav2(Positioner):
         while self._goal_id:
             is_alive = self._bridge.hear_until(is_about_goal, _SILENCE_S)
             if self._goal_id and (not is_alive or self.clock.now() > deadline_s):
-                self.make_safe()
+                self._cancel_own_goal()
                 why = f"did not arrive in {allowed_s:.0f} s" if is_alive else "fell silent"
                 raise LinkError(f"{self.name} {why} on its way to {describe(pose)}")
         values = self._result.get("values")
@@ -184,6 +194,7 @@ class Nav2(Positioner):
         if status != SUCCEEDED:
             outcome = {CANCELLED: "cancelled", ABORTED: "aborted"}.get(status or 0, "failed")
             raise InstrumentError(f"{self.name}: the goal at {describe(pose)} {outcome}: {values}")
+        self._may_have_other_goal = False  # Nav2 runs one goal at a time.
 
     def _listen(self) -> None:
         for message in self._bridge.take():
@@ -223,11 +234,9 @@ class Nav2(Positioner):
         while answers[-2:] != [True, True] and len(answers) < 2 * _CANCELS:
             self.clock.sleep(_CANCEL_S * bool(answers))
             answers.append(self._cancel_all())
-        if not answers[-1]:
-            problem = f"{self.name} did not confirm that its goals are cancelled"
-            if self._goal_id:
-                raise LinkError(f"{problem}, and may still be driving; stop it by hand")
-            logger.warning("%s; make sure that it is at rest", problem)
+        self._may_have_other_goal = not answers[-1]
+        if self._may_have_other_goal and self._goal_id:
+            raise self._unconfirmed()
         self._goal_id = None
         if self.settings.pose_topic:
             self._bridge.send("subscribe", topic=self.settings.pose_topic, throttle_rate=100)

@@ -72,3 +72,14 @@ def test_a_pose_in_another_frame_is_refused(bed):
 def test_an_address_that_is_no_websocket_is_refused(bed):
     with pytest.raises(SetupError, match="ws://HOST:9090"):
         bed.sibling(bed.positioner("nav2"), address="not an address").connect()
+
+
+def test_a_robot_whose_goals_may_not_be_cancelled_is_not_called_safe(bed, monkeypatch):
+    monkeypatch.setattr("drivers.positioners.nav2.Nav2._cancel_all", lambda _: False)
+    robot = bed.homed("nav2")
+    with pytest.raises(LinkError, match="may still be driving"):
+        robot.make_safe()
+    robot.home()
+    robot.move_to(GOAL)
+    robot.make_safe()
+    assert bed.is_at_rest()
