@@ -58,7 +58,9 @@ class Atlas:
         patterns, group = np.unique(np.isnan(signatures[gappy]), axis=0, return_inverse=True)
         for index, is_missing in enumerate(patterns):
             rows = gappy[group.ravel() == index]
-            filled[np.ix_(rows, is_missing)] = self._guess(signatures[rows], is_missing)
+            for block in blocks(len(rows), _FILL_NEIGHBOURS**2, 1_000_000):
+                guess = self._guess(signatures[rows[block]], is_missing)
+                filled[np.ix_(rows[block], is_missing)] = guess
         return filled
 
     def _guess(self, signatures: Floats, is_missing: Bools) -> Floats:

@@ -137,7 +137,7 @@ class KanPipeline(Pipeline):
     regressor_: SplineNetwork = field(init=False)
 
     def _train(self, examples: Examples) -> SplineNetwork:
-        plan = Plan(self.schedule, self.steps, self.batch_size, self.learning_rate)
+        plan = Plan(self.schedule, self.steps, self.batch_size, self.learning_rate, share=1 / 5)
         return SplineNetwork.of(
             examples, self.hidden, self.grids, self.spline_degree, plan, self.seed
         )

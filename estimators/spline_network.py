@@ -21,8 +21,9 @@ from estimators.torch_training import (
 from optics.arrays import Floats
 from optics.errors import import_extra
 
-_GRID_UPDATE_STEPS = range(0, 50, 5)
-"""When pykan's own `fit` moves the knots to the data, in each stage."""
+_GRID_UPDATE_STEPS = {"paper": range(0, 50, 5), "converge": range(0, 1000, 50)}
+"""When the knots move to the data, in each stage: as in pykan's own `fit`, or for as long as a
+higher rate keeps moving the hidden values."""
 _GRID_ROWS = 2000
 
 
@@ -131,7 +132,7 @@ def _train_stage(network: Any, x: Any, y: Any, sample: Any, plan: Plan) -> int:
 
     def loss_of(rows: Any) -> Any:
         nonlocal step
-        if step in _GRID_UPDATE_STEPS:
+        if step in _GRID_UPDATE_STEPS[plan.schedule]:
             # On a GPU torch's lstsq needs full rank, which splines over empty intervals lack.
             network.to("cpu").update_grid(sample)
             network.to(best_device())

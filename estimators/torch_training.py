@@ -18,12 +18,13 @@ from optics.errors import InputError, import_extra
 
 Schedule = Literal["converge", "paper"]
 
-_BOOST = 32
+_BOOST = 16
 _BETAS = (0.95, 0.99)
 _WINDOWS = 200
 _LEAST_WINDOW_STEPS = 50
-_LEAST_GAIN = 0.05
+_LEAST_GAIN = 0.02
 _COOLING = 4
+_SHORT_STEPS = 2000
 
 
 def import_torch() -> ModuleType:
@@ -111,6 +112,8 @@ class Plan:
     steps: int
     batch_size: int
     learning_rate: float
+    share: float = 1 / 6
+    """The most of a long schedule's steps that `converge` may take."""
 
     def run(self, network: Any, loss_of: Callable[[Any], Any], rows: int) -> int:
         """Minimise `loss_of(row numbers)` over shuffled batches; return the steps taken."""
@@ -137,14 +140,15 @@ class Plan:
     def _converge(self, step: Callable[[float], Any]) -> int:
         rate = _BOOST * self.learning_rate
         window = max(self.steps // _WINDOWS, _LEAST_WINDOW_STEPS)
+        most = max(int(self.share * self.steps), min(self.steps, _SHORT_STEPS))
         taken, last = 0, np.inf
-        while (taken + window) * (1 + _COOLING) <= self.steps:
+        while (taken + window) * (1 + _COOLING) <= most:
             loss = float(sum(step(rate) for _ in range(window)))
             taken += window
             if not loss < last * (1 - _LEAST_GAIN):
                 break
             last = loss
-        cooling = _COOLING * taken or self.steps
+        cooling = _COOLING * taken or most
         for share in np.linspace(1, 0, cooling, endpoint=False):
             step(rate * float(share))
         return taken + cooling
