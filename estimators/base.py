@@ -50,9 +50,7 @@ class Estimator(RegressorMixin, BaseEstimator, ABC):
         self.n_features_in_ = readings.rss.shape[1]
         if self.leds is not None:
             self._led_positions()
-        low, high = room_xyz_m.min(axis=0), room_xyz_m.max(axis=0)
-        margin_m = _OUTSIDE_MARGIN * np.linalg.norm(high - low) + 1e-6
-        self.bounds_ = np.array([low - margin_m, high + margin_m])
+        self._bound(room_xyz_m)
         self._fit(readings, room_xyz_m)
         return self
 
@@ -66,6 +64,11 @@ class Estimator(RegressorMixin, BaseEstimator, ABC):
     def predict(self, rss: ArrayLike, **inputs: Any) -> Floats:
         """Return `locate`'s positions."""
         return self.locate(rss, **inputs).position
+
+    def _bound(self, room_xyz_m: Floats) -> None:
+        low, high = room_xyz_m.min(axis=0), room_xyz_m.max(axis=0)
+        margin_m = _OUTSIDE_MARGIN * np.linalg.norm(high - low) + 1e-6
+        self.bounds_ = np.array([low - margin_m, high + margin_m])
 
     def _check(self, rss: ArrayLike, inputs: dict[str, Any]) -> Readings:
         if not hasattr(self, "bounds_"):

@@ -128,7 +128,7 @@ class WallInputs:
         return WallInputs(self.xyz[rows], self.lean[rows])
 
 
-def _matern(reach: Floats) -> tuple[Floats, Floats]:
+def matern(reach: Floats) -> tuple[Floats, Floats]:
     """Return k(s) = (1 + s + s^2 / 3) exp(-s), and -k'(s) / s. Here s is sqrt(5) r / length."""
     decay = np.exp(-reach)
     slope = (1 + reach) * decay
@@ -149,7 +149,7 @@ def _beam_reaches(hypers: Floats, a: BeamInputs, b: BeamInputs) -> list[tuple[fl
 
 def beam_covariance(hypers: Floats, a: BeamInputs, b: BeamInputs) -> Floats:
     (radial, angles), (pattern, chords) = _beam_reaches(hypers, a, b)
-    return (radial * _matern(angles)[0] + pattern * _matern(chords)[0]) * np.outer(a.scale, b.scale)
+    return (radial * matern(angles)[0] + pattern * matern(chords)[0]) * np.outer(a.scale, b.scale)
 
 
 def beam_variance(hypers: Floats, a: BeamInputs) -> Floats:
@@ -161,7 +161,7 @@ def beam_slopes(hypers: Floats, a: BeamInputs) -> Floats:
     slopes = np.empty((2, 2, len(a.scale), len(a.scale)))
     scales = np.outer(a.scale, a.scale)
     for out, (variance, reach) in zip(slopes, _beam_reaches(hypers, a, a), strict=True):
-        value, slope = _matern(reach)
+        value, slope = matern(reach)
         np.multiply(value, (2 * variance) * scales, out=out[0])
         np.multiply(slope * reach * reach, variance * scales, out=out[1])
     return slopes.reshape(4, *scales.shape)
@@ -173,7 +173,7 @@ def _wall_stretch(hypers: Floats) -> Floats:
 
 def wall_correlation(hypers: Floats, a_xyz: Floats, b_xyz: Floats) -> Floats:
     stretch = _wall_stretch(hypers)
-    return _matern(cdist(a_xyz * stretch, b_xyz * stretch))[0]
+    return matern(cdist(a_xyz * stretch, b_xyz * stretch))[0]
 
 
 def wall_covariance(hypers: Floats, a: WallInputs, b: WallInputs) -> Floats:
@@ -191,7 +191,7 @@ def wall_slopes(hypers: Floats, a: WallInputs) -> Floats:
     wall, steepness = np.exp(2 * hypers[[Hyper.WALL, Hyper.WALL_SLOPE]])
     xyz = a.xyz * _wall_stretch(hypers)
     across, up = (cdist(part, part, "sqeuclidean") for part in (xyz[:, :2], xyz[:, 2:]))
-    value, slope = _matern(np.sqrt(across + up))
+    value, slope = matern(np.sqrt(across + up))
     leaning = wall * steepness * a.lean @ a.lean.T
     slope *= wall + leaning
     return np.array([2 * value * (wall + leaning), 2 * value * leaning, slope * across, slope * up])

@@ -15,7 +15,7 @@ from optics.pose import vector3
 _BEAM_SIZE = 64
 _RESPONSE_SIZE = 513
 _DOUBT_NODES = 600
-_MOST_ROOM_ENTRIES = 600_000
+_MOST_NODES, _MOST_ROOM_ENTRIES = 20_000, 250_000
 _LEVEL, _STEEP = 0.01, 0.2
 """How far the normal leans, in radians, before the walls' light needs more terms."""
 _FAINT = 0.1
@@ -25,11 +25,21 @@ _FAINT = 0.1
 def tabulate(posterior: Posterior, space: Space) -> Tables:
     physics, data = posterior.physics, posterior.data
     low_m, high_m = space.padded_box_m()
-    nodes = min(max(40 * len(data), 8000), _MOST_ROOM_ENTRIES // len(physics.own))
-    shape = grid_shape(high_m - low_m, nodes)
+    nodes = min(max(20 * len(data), 4000), _MOST_NODES)
+    if physics.enclosure:
+        (low_m, high_m), nodes = np.clip([low_m, high_m], *physics.enclosure.box_m), _MOST_NODES
+    shape = grid_shape(high_m - low_m, min(nodes, _MOST_ROOM_ENTRIES // len(physics.own)))
     xyz_m = grid(low_m, high_m, shape)
-    doubt, shade = _doubt(posterior, low_m, high_m, shape), posterior.shade(xyz_m)
-    room = np.dstack([doubt, shade, _diffuse(posterior, xyz_m)]).astype(np.float32)
+    diffuse, missed = _diffuse(posterior, xyz_m)
+    # Interpolation cuts every curve on its inner side: lean the other way by the mean of that.
+    cells = diffuse.reshape(*shape, *diffuse.shape[1:])
+    bend = sum(_second_difference(cells, axis) for axis in range(3)).reshape(diffuse.shape)
+    diffuse -= bend / 12
+    size = np.abs(physics.direct(xyz_m, np.tile(physics.rest, (len(xyz_m), 1))).T)
+    size += np.abs(diffuse[..., 0]) + _FAINT * physics.level
+    missed = np.hypot(missed, bend[..., 0] / 16) / size
+    doubt = np.hypot(_doubt(posterior, low_m, high_m, shape), missed)
+    room = np.dstack([doubt, posterior.shade(xyz_m), diffuse]).astype(np.float32)
     frames, beams = _beams(posterior, space)
     return Tables(
         np.column_stack([physics.xyz_m, frames.reshape(-1, 9), _FAINT * physics.level]),
@@ -51,30 +61,37 @@ def read_tables(tables: Tables, xyz_m: Floats, normals: Floats) -> Floats:
     return light
 
 
-def _diffuse(posterior: Posterior, xyz_m: Floats) -> Floats:
-    """Return the diffuse light [nodes, LEDs, terms] as a polynomial in the receiver's normal."""
+def _second_difference(cells: Floats, axis: int) -> Floats:
+    if cells.shape[axis] < 3:
+        return np.zeros_like(cells)
+    inner = np.clip(np.arange(cells.shape[axis]) - 1, 0, cells.shape[axis] - 3)
+    return np.diff(cells, 2, axis).take(inner, axis)
+
+
+def _diffuse(posterior: Posterior, xyz_m: Floats) -> tuple[Floats, Floats]:
+    """Return the diffuse light [nodes, LEDs, terms] as a polynomial in the receiver's normal.
+
+    The second result [nodes, LEDs] is by how much the polynomial misses.
+    """
     physics, process = posterior.physics, posterior.wall_process(xyz_m)
     held = physics.normals(posterior.data.axes)
     lean = np.linalg.norm(held - physics.rest, axis=1).max()
-    if not physics.enclosure or lean < _LEVEL:
-        normals, count = held[:1] if lean else physics.rest[None], 4 if lean > _LEVEL else 1
-        if physics.enclosure:
-            normals, count = _round(unit(held.mean(axis=0)), 0.1, 4), 4
+    if not physics.enclosure:
+        normals, count = physics.rest[None], 4 if lean > _LEVEL else 1
+    elif lean < _LEVEL:
+        normals, count = _round(unit(held.mean(axis=0)), 0.1, 3), 4
     else:
         count = 9 if lean > _STEEP else 4
-        normals = held[farthest_rows(held, 2 * count)]
-        normals = np.vstack([normals, _round(physics.rest, 0.1, count // 2)])
+        normals = np.vstack([held[farthest_rows(held, 2 * count)], _round(physics.rest, 0.1, 3)])
+    weights = np.where(np.arange(len(normals)) < 2 * count, 1.0, 0.1)
     terms = np.column_stack(forward.lean_terms(*(normals - physics.rest).T))[:, :count]
-    weights = np.ones(len(normals))
-    weights[2 * count :] = 0.1
-    terms *= weights[:, None]
-    ridge = 1e-4 * np.diag(np.arange(count) > 0)
-    fit = np.linalg.solve(terms.T @ terms + ridge, terms.T) * weights
-    light = np.zeros((*process.shape[:2], count))
-    light[..., :4] = process[..., :count]
-    for normal, shares in zip(normals, fit.T, strict=True):
-        light += physics.diffuse(xyz_m, np.tile(normal, (len(xyz_m), 1))).T[..., None] * shares
-    return light
+    weighted = terms.T * weights**2
+    fit = np.linalg.solve(weighted @ terms + 1e-5 * np.diag(np.arange(count) > 0), weighted)
+    seen = np.dstack([physics.diffuse(xyz_m, np.tile(n, (len(xyz_m), 1))).T for n in normals])
+    light = seen @ fit.T
+    missed = np.sqrt((seen - light @ terms.T) ** 2 @ weights**2 / max(len(normals) - count - 4, 1))
+    light[..., :4] += process[..., :count]
+    return light, missed
 
 
 def _round(normal: Floats, angle: float, count: int) -> Floats:
