@@ -10,7 +10,8 @@ class Fusion:
     """A causal filter over one unbroken, evenly spaced stream."""
 
     def __init__(self, period_s: float) -> None:
-        self._filter = VQF(period_s)
+        # The caller measures the bias at true rest; the filter would take a slow turn for rest.
+        self._filter = VQF(period_s, restBiasEstEnabled=False)
 
     def update(self, gyro_deg_s: Floats, accel_m_s2: Floats, field: Floats | None = None) -> Floats:
         """Turn vectors [n, 3] into rotations [n, 3, 3] from the sensor to a z-up world.
