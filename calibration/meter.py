@@ -95,9 +95,11 @@ class ToneMeter:
         return [tone.frequency_hz for tone in self._tones]
 
     def read(self) -> Reading:
-        taken = [
-            spans.capture_in_range(self.daq, self.measure) for _ in range(self.settings.captures)
-        ]
+        captures = range(self.settings.captures)
+        return self.merge([spans.capture_in_range(self.daq, self.measure) for _ in captures])
+
+    def merge(self, taken: Sequence[tuple[Capture, Levels]]) -> Reading:
+        """Make one reading of consecutive captures."""
         first, last = taken[0][0], taken[-1][0]
         ended_at_s = last.started_at_s + len(last.volts) / last.rate_hz
         levels = average([levels for _, levels in taken])

@@ -15,22 +15,23 @@ from pydantic import ValidationError
 from calibration.signals import Halted
 from lab import output
 from lab.campaigns import Outcome, Progress, Recipe, dry_run
-from lab.rigfile import parse_rig, read_text
+from lab.rigfile import Settings, parse_rig, read_text
 
 _LOG_EVERY_S = 30.0
 _DRAW_EVERY_S = 0.1
 _BAR_WIDTH = 30
-_INTERRUPTED = 130
+INTERRUPTED = 130
 _ROWS_SHOWN = 10
 
 
-class _Display:
+class Display:
     """One line kept up to date on a terminal, or a line now and then in a log.
 
     It is drawn only between points, so it leaves a manual positioner's prompts alone.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, noun: str = "points") -> None:
+        self._noun = noun
         self._is_terminal = sys.stderr.isatty()
         self._shown_at_s = -math.inf
         self._width = 0
@@ -40,7 +41,8 @@ class _Display:
         if time.monotonic() - self._shown_at_s < every_s and progress.done < progress.total:
             return
         self._shown_at_s = time.monotonic()
-        text = f"{progress.done}/{progress.total} points, {output.duration(progress.left_s)} left"
+        left = output.duration(progress.left_s)
+        text = f"{progress.done}/{progress.total} {self._noun}, {left} left"
         if self._is_terminal:
             bar = "#" * (_BAR_WIDTH * progress.done // progress.total)
             self.draw(line := f"[{bar:-<{_BAR_WIDTH}}] {text}  ")
@@ -65,10 +67,10 @@ def checked_rig_text(path: Path) -> str:
     return text
 
 
-def checked_recipe(asked: dict[str, Any]) -> Recipe:
-    """Turn the current command's options into a recipe, or refuse one by its flag."""
+def checked_options(model: type[Settings], asked: dict[str, Any]) -> Settings:
+    """Turn the current command's options into settings, or refuse one by its flag."""
     try:
-        return Recipe(**asked)
+        return model(**asked)
     except ValidationError as error:
         problem, context = error.errors()[0], click.get_current_context()
         option = next(each for each in context.command.params if each.name in problem["loc"])
@@ -101,11 +103,11 @@ def show_dry_run(db_path: Path, rig_text: str, name: str, recipe: Recipe, as_jso
 
 def run_on_console(job: Callable[..., Outcome], as_json: bool) -> None:
     """Run `collect` or `resume`. An exit for a signal has the status that a shell would give."""
-    display = _Display()
+    display = Display()
     try:
         outcome = job(report=display.report, tell=display.tell)
     except Halted as halt:
-        display.tell(f"Stopped safely, {halt}. `vlplab resume` continues a stored campaign.")
+        display.tell(f"Stopped safely, {halt}.")
         raise click.exceptions.Exit(halt.exit_code) from None
     finally:
         display.draw("")
@@ -114,7 +116,7 @@ def run_on_console(job: Callable[..., Outcome], as_json: bool) -> None:
     else:
         click.echo(_describe(outcome))
     if outcome.was_interrupted:
-        raise click.exceptions.Exit(_INTERRUPTED)
+        raise click.exceptions.Exit(INTERRUPTED)
 
 
 def _describe(outcome: Outcome) -> str:
@@ -125,5 +127,4 @@ def _describe(outcome: Outcome) -> str:
         f"{output.duration(outcome.rig_time_s)} of rig time"
         + f", with {outcome.faults} faults logged" * bool(outcome.faults)
         + f"; {outcome.reason}."
-        + " `vlplab resume` continues it." * (not is_complete)
     )

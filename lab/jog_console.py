@@ -29,7 +29,7 @@ def run_piped(jog: Jog, names: list[str], as_json: bool) -> None:
     def show() -> None:
         look = jog.look()
         if as_json:
-            output.print_json(_as_json(jog, names, look), is_one_line=True)
+            click.echo(output.json_line(_as_json(jog, names, look)))
         else:
             click.echo("\n".join(_as_lines(jog, names, look)) + "\n")
 

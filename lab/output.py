@@ -23,9 +23,14 @@ def progress_console() -> Console:
     return Console(stderr=True, markup=False, highlight=False)
 
 
-def print_json(value: Any, is_one_line: bool = False) -> None:
+def print_json(value: Any) -> None:
     """Print strict JSON: arrays become lists, and NaN becomes null."""
-    click.echo(json.dumps(_plain(value), indent=None if is_one_line else 2, allow_nan=False))
+    click.echo(json.dumps(_plain(value), indent=2, allow_nan=False))
+
+
+def json_line(value: Any) -> str:
+    """Return strict JSON on one line."""
+    return json.dumps(_plain(value), allow_nan=False)
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], title: str = "") -> None:

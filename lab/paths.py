@@ -9,8 +9,8 @@ import numpy as np
 
 from calibration.meter import reading_cost
 from calibration.paths import GROUPS, SHAPES, Course, Trajectory, Vehicle, plan
+from calibration.recording.light import is_gapless
 from drivers.daqs import DAQS
-from drivers.daqs.role import Daq
 from lab.rigfile import Rig
 from lab.waypoints import read_course
 from optics.errors import InputError
@@ -47,6 +47,6 @@ def laps(paths: Sequence[str | Course], vehicle: Vehicle, seed: int) -> Iterator
 
 def sample_period_s(rig: Rig) -> float:
     """Return the time between a recording's samples; for a scope, an estimate."""
-    if DAQS.load(rig.daq.driver).stream is Daq.stream:
+    if not is_gapless(DAQS.load(rig.daq.driver)):
         return reading_cost(rig.readings, rig.daq).seconds
     return rig.daq.capture_s * rig.readings.captures

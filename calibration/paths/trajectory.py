@@ -25,7 +25,7 @@ _DRAWS = 20
 
 @dataclass(frozen=True)
 class Trajectory:
-    """It starts and ends at rest."""
+    """It starts at rest, and ends at rest unless it was cut."""
 
     name: str
     time_s: Floats
@@ -40,6 +40,11 @@ class Trajectory:
     @property
     def length_m(self) -> float:
         return float(np.linalg.norm(np.diff(self.poses[:, XYZ], axis=0), axis=1).sum())
+
+    def cut(self, seconds: float) -> "Trajectory":
+        """Keep the start, up to the first knot past a time. The machine brakes for itself."""
+        knots = slice(max(int(np.searchsorted(self.time_s, min(seconds, self.duration_s))), 1) + 1)
+        return Trajectory(self.name, self.time_s[knots], self.poses[knots])
 
     @cached_property
     def curve(self) -> CubicSpline:

@@ -29,13 +29,18 @@ from lab import options
 )
 @options.seed
 @click.option("--corners", "has_corners", is_flag=True, help="Include the workspace's corners.")
-@click.option("--for", "for_method", metavar="METHOD", help="The method that `active` serves.")
+@click.option(
+    "--for",
+    "for_method",
+    metavar="METHOD",
+    help="The method that `active` and --target-p95 serve.  [default: field]",
+)
 @click.option(
     "--target-p95",
     "target_p95_m",
     type=float,
     metavar="METRES",
-    help="Stop `active` once held-out points show this error.",
+    help="Stop once held-out points show this error.",
 )
 @click.option("--waveforms", "keeps_waveforms", is_flag=True, help="Store the raw waveforms too.")
 @options.until
@@ -57,7 +62,7 @@ def command(
     from lab import campaign_console, campaigns
 
     rig_text = campaign_console.checked_rig_text(rig_path)
-    recipe = campaign_console.checked_recipe(asked)
+    recipe = campaign_console.checked_options(campaigns.Recipe, asked)
     if dry_run:
         campaign_console.show_dry_run(db_path, rig_text, name, recipe, as_json)
     else:
