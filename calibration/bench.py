@@ -80,7 +80,7 @@ class Bench:
         failures: dict[str, Exception] = {}
         for name in names:
             try:
-                identity = self.instruments[name].connect()
+                identity = _connect(self.instruments[name])
                 if identity != (known := self.identities.setdefault(name, identity)):
                     raise InstrumentError(f"was {known.text!r}, but now says {identity.text!r}")
             except VlplabError as error:
@@ -103,7 +103,7 @@ class Bench:
                 try:
                     self._lock({name: instrument}, stack, keys)
                     stack.callback(_close, instrument)
-                    instrument.connect()
+                    _connect(instrument)
                     instrument.make_safe()
                     outcomes[name] = None
                 except Exception as error:
@@ -134,7 +134,7 @@ class Bench:
                 failures[name] = error
         for name in list(failures):
             with suppress(Exception):
-                reached[name].connect()
+                _connect(reached[name])
                 reached[name].make_safe()
                 del failures[name]
         for name, instrument in self.instruments.items():
@@ -149,6 +149,13 @@ class Bench:
 def is_hazard(name: str) -> bool:
     """Say whether an instrument, named as in `Bench.instruments`, lights or moves anything."""
     return name not in ("daq", "imu")
+
+
+def _connect(instrument: Instrument) -> Identity:
+    """Try twice, since a killed process may have left half a conversation behind."""
+    with suppress(InstrumentError):
+        return instrument.connect()
+    return instrument.connect()
 
 
 def _close(instrument: Instrument) -> None:

@@ -10,7 +10,7 @@ from calibration import designs
 from calibration.campaign_settings import Recipe
 from calibration.ledger import Ledger
 from calibration.reference import Watch, visit_s
-from calibration.samplers import History, Sampler, Target
+from calibration.samplers import Sampler, Target
 from calibration.station import Paused, Station
 from drivers.errors import InstrumentError
 
@@ -107,13 +107,8 @@ class Loop:
         ledger = self._ledger
         targets = [each for each in ledger.retakes.values() if each.index not in self.skipped]
         if not targets and not self._has_ended:
-            attempted = ledger.done.union(self.skipped)
-            if (room := self._total - len(attempted)) > 0:
-                pose = ledger.last_pose or self._station.site.reference
-                history = History(
-                    attempted, pose, ledger.fingerprints, partial(ledger.log, "sampler")
-                )
-                targets = self._sampler.propose(history)[:room]
+            history = ledger.history(self.skipped, self._station.site.reference)
+            targets = self._sampler.propose(history)[: self._total - len(history.attempted)]
             self._has_ended = not targets
         self._enqueue(targets)
         return bool(targets)

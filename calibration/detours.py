@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from calibration.workspace import Workspace
+from calibration.workspace import MAX_KEEP_OUTS, Workspace
 from drivers.errors import SetupError
 from optics.arrays import Bools, Floats
 from optics.pose import Pose, vector3
@@ -15,7 +15,8 @@ from optics.settings import Vector3
 
 _BERTH_M = 0.002
 """How far outside the clearance a detour turns, so that rounding cannot make it touch."""
-_TURNS_PER_EDGE = 5
+_TURNS_PER_EDGE = {10: 5, 20: 3, MAX_KEEP_OUTS: 2}
+"""By the most boxes. It holds the turns to some 400, since the search is cubic in them."""
 
 
 class Detours:
@@ -61,17 +62,20 @@ class Detours:
         return turns[chain[::-1]]
 
     @cached_property
+    def _grown_boxes(self) -> Floats:
+        """The lowest and highest corners [2, boxes, 3], with the clearance and the berth."""
+        berth_m = self._workspace.clearance_m + _BERTH_M
+        corners = np.array([[box.min, box.max] for box in self._workspace.keep_out])
+        return np.array([corners[:, 0] - berth_m, corners[:, 1] + berth_m])
+
+    @cached_property
     def _turns(self) -> Floats:
         workspace = self._workspace
-        lattice = np.array(list(itertools.product(np.linspace(0, 1, _TURNS_PER_EDGE), repeat=3)))
+        count = next(n for most, n in _TURNS_PER_EDGE.items() if len(workspace.keep_out) <= most)
+        lattice = np.array(list(itertools.product(np.linspace(0, 1, count), repeat=3)))
         shares = lattice[np.isin(lattice, (0, 1)).sum(axis=1) >= 2]
-        berth_m = workspace.clearance_m + _BERTH_M
-        rings = []
-        for box in workspace.keep_out:
-            grown = [np.subtract(box.min, berth_m), np.add(box.max, berth_m)]
-            low, high = np.clip(grown, workspace.min, workspace.max)
-            rings.append(low + shares * (high - low))
-        turns = np.unique(np.vstack(rings), axis=0)
+        low, high = np.clip(self._grown_boxes, workspace.min, workspace.max)[:, :, None]
+        turns = np.unique(np.vstack(low + shares * (high - low)), axis=0)
         return turns[workspace.is_free(turns)]
 
     @cached_property
@@ -87,7 +91,9 @@ class Detours:
 
     def _is_clear(self, start: ArrayLike, ends: ArrayLike, is_leaving: bool) -> Bools:
         is_clear = np.ones(np.shape(ends)[:-1], dtype=bool)
-        for box in self._workspace.keep_out:
+        corners, (lows, highs) = np.vstack([start, ends]), self._grown_boxes
+        is_near = ((lows <= corners.max(axis=0)) & (highs >= corners.min(axis=0))).all(axis=1)
+        for box in itertools.compress(self._workspace.keep_out, is_near):
             margin_m = self._workspace.clearance_m
             if is_leaving:
                 # A receiver that already stands within the clearance may leave, but go no nearer.

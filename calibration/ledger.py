@@ -1,16 +1,18 @@
 """A running campaign's record: the database, and the little that the loop keeps in mind."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+import itertools
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import astuple, dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from calibration.drift import fit_drift
 from calibration.levels import Level
-from calibration.samplers import Target
+from calibration.samplers import History, Target
 from calibration.station import Sample, Station
-from db import Database, Event, Fingerprints, Waveform
+from db import Database, Event, Waveform
 from db.points import Points
 from db.records import Status
 from drivers.daqs.role import Capture
@@ -51,6 +53,11 @@ class Ledger:
             Level(each["time_s"], *(np.array(each[key]) for key in ("rss", "sigma", "flags")))
             for each in (baselines[-1] if baselines else ())
         ]
+        plans = (event.details["targets"] for event in events if event.kind == "plan")
+        self._planned = [
+            Target(index, Pose(vector3(room_xyz_m), attitude_deg and vector3(attitude_deg)))
+            for index, (room_xyz_m, attitude_deg) in itertools.chain.from_iterable(plans)
+        ]
         self._visit_ids: list[int] = points.ids[visit_rows].tolist()
         is_unchecked &= points.is_usable & (station.settings.reference_every > 0)
         self.unchecked = [_stored(points, row) for row in np.flatnonzero(is_unchecked)]
@@ -79,9 +86,24 @@ class Ledger:
             self._writer.update(status="running", rig_text=rig_text, rig_time_s=self.rig_time_s)
             self.log("resume", f"going on from {len(self.done):,} points")
 
-    def fingerprints(self) -> Fingerprints:
+    def history(self, skipped: Iterable[int], start: Pose) -> History:
+        """Return what a sampler may see; `start` stands in for the last pose until there is one."""
+        return History(
+            attempted=self.done.union(skipped),
+            pose=self.last_pose or start,
+            fingerprints=partial(self._database.fingerprints, self._name),
+            indices=lambda: self._database.points(self._name).usable(None).sampler_index,
+            planned=self._planned.copy,
+            keep=self._keep,
+            note=partial(self.log, "sampler"),
+        )
+
+    def _keep(self, targets: list[Target]) -> None:
+        details = {"targets": list(map(astuple, targets))}
+        event = Event(self._bench.clock.now(), "plan", f"{len(targets)} points", details=details)
         with self._bench.signals.deferred():
-            return self._database.fingerprints(self._name)
+            self._writer.log(event)
+            self._planned += targets
 
     def add_point(self, target: Target, sample: Sample, keeps_waveform: bool) -> Stored:
         reading, imu = sample.reading, sample.imu

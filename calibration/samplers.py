@@ -16,7 +16,7 @@ from calibration.tours import short_tour
 from calibration.workspace import Workspace
 from db.fingerprints import Fingerprints
 from drivers.generators.settings import Led
-from optics.arrays import Floats
+from optics.arrays import Floats, Ints
 from optics.errors import InputError
 from optics.pose import Pose
 
@@ -58,6 +58,12 @@ class History:
     """Where the last stored point was sent; at first, the reference."""
     fingerprints: Callable[[], Fingerprints]
     """Loads the points fit to train on, drift-corrected, in the order stored."""
+    indices: Callable[[], Ints] = lambda: np.empty(0, int)
+    """Loads the index of each of those points."""
+    planned: Callable[[], list[Target]] = list
+    """Returns every target that was given to `keep`, in this run or an earlier one."""
+    keep: Callable[[list[Target]], None] = lambda targets: None
+    """Stores targets that could not be worked out again, as the drift correction moves on."""
     note: Callable[[str], None] = lambda message: None
     """Tells the user something and logs it, such as why the sampler has ended."""
 
@@ -97,8 +103,6 @@ class RoutedSampler:
 def make_sampler(site: Site, recipe: Recipe) -> Sampler:
     if recipe.sampler == "grid" and recipe.has_corners:
         raise InputError("--corners is for Halton points; a grid already runs from edge to edge")
-    if recipe.sampler == "active":
+    if recipe.sampler == "active" or recipe.for_method or recipe.target_p95_m:
         return import_module("calibration.active").make_sampler(site, recipe)
-    if recipe.for_method or recipe.target_p95_m:
-        raise InputError("--for and --target-p95 need --sampler active")
     return RoutedSampler(site, recipe)

@@ -49,7 +49,7 @@ class Station:
         """Once known, every lighting must give these."""
         self._across_s = site.pace.positioner.travel_s(float(site.workspace.size_m.sum()))
         self._obstacles = site.workspace.keep_out * bench.positioner.MOVES_STRAIGHT
-        """A robot or a person finds their own way round."""
+        """A person finds their own way round."""
         self._detours = Detours(site.workspace.model_copy(update={"keep_out": self._obstacles}))
         self._reported: Pose | None = None
         self._until_s = until_s - _SHUTDOWN_S - self._across_s * bool(self._obstacles)

@@ -1,14 +1,14 @@
 """Run fingerprint campaigns on a rig file, and continue them."""
 
 import math
+import shlex
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from datetime import time as TimeOfDay
 from pathlib import Path
 
-from calibration import locks
 from calibration.bench import Bench
 from calibration.campaign import Loop, Progress, require_reach
 from calibration.campaign_settings import Recipe
@@ -18,20 +18,20 @@ from calibration.meter import reading_cost
 from calibration.pace import Pace
 from calibration.reference_pose import flank_poses, reference_pose
 from calibration.samplers import History, Sampler, Site, make_sampler
-from calibration.station import Paused, Station
+from calibration.station import Station
 from calibration.tones import nominal_timing, plan_tones
-from db import Campaign, Database, DatabaseError
+from db import Campaign, Database
 from db.errors import require_name
 from db.records import Status
 from lab.rig_record import new_campaign, require_same_instruments, require_same_rig
 from lab.rigfile import Rig, parse_rig
+from lab.runs import Shift, Tell, claim, ignore
 from lab.wiring import wire
 from optics.errors import InputError
 
 __all__ = ["Outcome", "Progress", "Recipe", "collect", "dry_run", "resume", "site_of"]
 
 Report = Callable[[Progress], object]
-Tell = Callable[[str], object]
 
 
 @dataclass(frozen=True)
@@ -48,10 +48,6 @@ class Outcome:
     is_simulated: bool
     was_interrupted: bool = False
     """Ctrl-C ended this run."""
-
-
-def _ignore(_: object) -> None:
-    """Stand in for a listener."""
 
 
 def site_of(rig: Rig) -> Site:
@@ -82,8 +78,8 @@ def collect(
     recipe: Recipe,
     *,
     until: TimeOfDay | None = None,
-    report: Report = _ignore,
-    tell: Tell = _ignore,
+    report: Report = ignore,
+    tell: Tell = ignore,
 ) -> Outcome:
     """Measure a new campaign. It is stored once every instrument has answered.
 
@@ -96,7 +92,7 @@ def collect(
     with (
         wire(rig, simulate=recipe.simulate, direct=recipe.direct, seed=[recipe.seed, 0]) as wired,
         Database.open(db_path, create=True) as database,
-        _claim(database, name),
+        claim(database, name),
     ):
         database.require_unused(name)
         bench, began_at_s = wired.bench, wired.bench.clock.now()
@@ -124,11 +120,11 @@ def resume(
     rig_text: str | None = None,
     *,
     until: TimeOfDay | None = None,
-    report: Report = _ignore,
-    tell: Tell = _ignore,
+    report: Report = ignore,
+    tell: Tell = ignore,
 ) -> Outcome:
     """Continue a campaign, however it stopped. A rig file may bring new addresses."""
-    with Database.open(db_path) as database, _claim(database, name):
+    with Database.open(db_path) as database, claim(database, name):
         campaign = database.campaign(name)
         if campaign.kind != "fingerprints":
             raise InputError(f"{name!r} was not made by `collect`, so it cannot be resumed")
@@ -170,51 +166,40 @@ class _Run:
     report: Report
     tell: Tell
     _ledger: Ledger | None = None
-    _status: Status = "failed"
-    _reason: str = ""
+
+    def __post_init__(self) -> None:
+        self._shift = Shift(self.station.bench, self.tell)
 
     @contextmanager
     def session(self) -> Iterator[None]:
-        """Hold the bench. The ending is stored last, so that no disk can delay the safe state."""
-        with ExitStack() as stack:
-            stack.callback(self._store_ending)
-            stack.enter_context(self.station.bench.session())
-            yield
+        """Hold the bench, and once it is safe say how to go on with whatever is left."""
+        try:
+            with self._shift.session():
+                yield
+        finally:
+            if (ledger := self._ledger) and self._shift.status != "complete":
+                waiting = f", the last {len(ledger.unchecked)} not yet checked at the reference"
+                self.tell(
+                    f"{len(ledger.done):,} points are stored{waiting * bool(ledger.unchecked)}. "
+                    f"To go on: vlplab resume {shlex.quote(self.name)}"
+                )
 
     def measure(self, resumed_rig_text: str | None = None) -> None:
-        bench = self.station.bench
         self._ledger = ledger = Ledger(self.database, self.name, self.station, self.tell)
-        try:
+        loop, shift = (
+            Loop(self.station, ledger, self.sampler, self.recipe, self.report),
+            self._shift,
+        )
+        with shift.working(ledger, "Finishing this point."):
             if resumed_rig_text is not None:
                 ledger.reopen(resumed_rig_text)
-            loop = Loop(self.station, ledger, self.sampler, self.recipe, self.report)
-            with bench.signals.patient(self._promise_to_stop):
-                loop.run()
-        except Paused:
-            why = "Ctrl-C" if bench.signals.is_stop_requested else "the time limit"
-            self._status, self._reason = "stopped", f"stopped for {why}"
-        except BaseException as error:
-            is_halt = isinstance(error, KeyboardInterrupt)
-            self._status, self._reason = "stopped" if is_halt else "failed", str(error)
-            raise
-        else:
-            self._status = "stopped" if loop.skipped else "complete"
-            self._reason = f"{len(loop.skipped)} skipped" if loop.skipped else "complete"
+            loop.run()
+        if shift.status == "complete" and loop.skipped:
+            shift.status, shift.reason = "stopped", f"{len(loop.skipped)} skipped"
 
     def outcome(self) -> Outcome:
         was_interrupted = self.station.bench.signals.is_stop_requested
-        return _outcome(self.database, self.name, self._reason, was_interrupted)
-
-    def _promise_to_stop(self) -> None:
-        # A signal handler runs this, perhaps in the middle of another write to the terminal.
-        with suppress(RuntimeError, OSError):
-            self.tell("Finishing this point. Press Ctrl-C again to halt at once.")
-
-    def _store_ending(self) -> None:
-        # What made a run fail, a full disk perhaps, is the error that the user should see.
-        with suppress(*[DatabaseError] * (self._status == "failed")):
-            if self._ledger:
-                self._ledger.close(self._status, self._reason)
+        return _outcome(self.database, self.name, self._shift.reason, was_interrupted)
 
 
 def _rig_for(rig_text: str, recipe: Recipe) -> Rig:
@@ -236,10 +221,6 @@ def _outcome(database: Database, name: str, reason: str, was_interrupted: bool =
         is_simulated=campaign.is_simulated,
         was_interrupted=was_interrupted and campaign.status != "complete",
     )
-
-
-def _claim(database: Database, name: str) -> AbstractContextManager[None]:
-    return locks.held(f"{database.path.resolve()}:{name}", f"the campaign {name!r}")
 
 
 def _extent(database: Database, campaign: Campaign) -> tuple[int, float]:

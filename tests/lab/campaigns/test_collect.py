@@ -37,7 +37,6 @@ def test_collect_stores_a_labelled_campaign_and_reports_rig_time(vlplab, night):
         (["--points", 0], "--points"),
         (["--points", 10**9], "200000"),
         (["--sampler", "active", "--target-p95", "nan"], "--target-p95"),
-        (["--for", "field"], "--sampler active"),
         (["--sampler", "grid", "--corners"], "--corners"),
         (["--until", "25:00"], "--until"),
         (["--direct"], "needs --simulate"),
@@ -122,14 +121,17 @@ def test_a_sampler_sees_stored_history_and_can_end_the_campaign(night, monkeypat
         def propose(self, history):
             seen.append(count := len(history.fingerprints()))
             assert count == 0 or history.pose == self.poses[count - 1]
+            assert history.indices().tolist() == list(range(count))
+            assert [target.pose for target in history.planned()] == self.poses[:count]
             if count < 3:
-                return [Target(count, self.poses[count])]
+                history.keep(targets := [Target(count, self.poses[count])])
+                return targets
             history.note("three will do")
             return []
 
     monkeypatch.setattr(campaigns, "make_sampler", Three)
     with pytest.raises(ZeroDivisionError):
-        night.collect(after={2: night.crash})
+        night.rig("tilt").collect(after={2: night.crash})
     outcome = night.resume()
     assert (outcome.status, outcome.points) == ("complete", 3)
     assert seen[-2:] == [2, 3] and night.events("sampler") == ["three will do"]

@@ -11,6 +11,7 @@ from drivers.errors import InstrumentError, SetupError
 from drivers.sim.direct import DirectImu, DirectPositioner
 from lab.direct import read_room
 from lab.rigfile import parse_rig
+from lab.wiring import wire
 from optics.pose import Pose
 
 WARM = {"simulation": {"warm_up": 0.0}, "campaign": {"longest_warm_up_s": 0.0}}
@@ -140,3 +141,16 @@ def test_range_offsets_are_measured_again_after_a_reconnect(night):
     assert len(night.events("fault")) == 1
     assert np.isfinite(rows.range_diff_m).mean() > 0.8
     assert np.nanmedian(np.abs(rows.range_diff_m - truth)[3:, 1:]) < 0.1
+
+
+def test_safe_rides_out_one_fault_and_goes_on_past_a_dead_instrument(night):
+    with wire(parse_rig(night.text), simulate=True) as wired:
+        simulation = wired.simulation
+        with simulation.server.lock:
+            simulation.emulators["b"].execute("OUTP1 ON")
+        assert simulation.world.lit
+        simulation.faults.arm("a", "dropped_link", 1000)
+        simulation.faults.arm("b", "dropped_link")
+        outcomes = wired.bench.rescue()
+    assert [name for name, error in outcomes.items() if error] == ["generators.a"]
+    assert not simulation.world.lit
