@@ -1,0 +1,87 @@
+"""What a round is planned from, and how its points are picked."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Protocol
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from calibration import designs
+from calibration.samplers import Site
+from db.fingerprints import Fingerprints
+from estimators.field.light import LightField
+from estimators.readings import Readings
+from optics.arrays import Floats
+
+_OVERSHOOT = 0.15
+_BODY_WEIGHT = 0.2
+_DETOUR_SHARE = 0.5
+"""The rest of a detour is won back by the points that later join it."""
+
+
+class Forecast(Protocol):
+    """What measuring each of some candidates would do for a method's error."""
+
+    def gains(self) -> Floats:
+        """Return the fall in error that each candidate promises, in any one unit."""
+
+    def assume(self, candidate: int) -> None:
+        """Go on as if a candidate had been measured."""
+
+
+@dataclass
+class Brief:
+    """Poses are rows of x, y, z, roll, pitch and yaw."""
+
+    site: Site
+    leds_m: Floats
+    measured: Fingerprints
+    rng: np.random.Generator
+    route_m: Floats
+    """[n, 3]: the round's loop so far, which `pick` adds to."""
+
+    @cached_property
+    def light(self) -> LightField:
+        rows = self.measured
+        labels = {"reference_attitude_deg": rows.reference_attitude_deg}
+        readings = Readings.of(rows.rss, **labels, **rows.inputs())
+        return LightField.fit(readings, rows.room_xyz_m, self.leds_m)
+
+    def split(self, poses: Floats) -> tuple[Floats, Floats | None]:
+        """Return positions and attitudes, as the light field takes them."""
+        return poses[:, :3], poses[:, 3:] if self.site.workspace.bounds[:, 3:].any() else None
+
+    def tests(self, count: int) -> Floats:
+        """Draw poses evenly over the workspace, to stand for where a receiver will be."""
+        return designs.halton(self.site.workspace, count, int(self.rng.integers(2**32)))
+
+    def candidates(self, count: int) -> Floats:
+        """Draw poses of which many lie on faces, edges and corners, where models err most."""
+        workspace, inner = self.site.workspace, self.tests(count)
+        low, high = workspace.bounds
+        outer = np.clip(inner + _OVERSHOOT * (2 * inner - low - high), low, high)
+        return np.where(workspace.is_free(outer[:, :3])[:, None], outer, inner)
+
+    def pick(self, forecast: Forecast, candidates: Floats, count: int) -> list[int]:
+        """Pick candidates one by one, each for the most gain per second of rig time."""
+        pace, xyz_m = self.site.pace, candidates[:, :3]
+        picked: list[int] = []
+        for _ in range(count):
+            reach_m = cdist(xyz_m, self.route_m)
+            legs_m = np.linalg.norm(self.route_m - np.roll(self.route_m, -1, axis=0), axis=1)
+            detours_m = reach_m + np.roll(reach_m, -1, axis=1) - legs_m
+            usual_s = pace.positioner.travel_s(legs_m.mean()) + pace.settle_s + pace.reading_s
+            detour_s = _DETOUR_SHARE * detours_m.min(axis=1) / pace.positioner.speed_m_s
+            worth = forecast.gains() / (usual_s + detour_s)
+            worth[picked] = -np.inf
+            picked.append(best := int(worth.argmax()))
+            forecast.assume(best)
+            self.route_m = np.insert(self.route_m, detours_m[best].argmin() + 1, xyz_m[best], 0)
+        return picked
+
+
+def tail_weights(square_errors: Floats) -> Floats:
+    """Weigh tests so that lowering their square errors lowers the p95, more than the worst."""
+    share = square_errors / max(np.quantile(square_errors, 0.95), 1e-18)
+    return (_BODY_WEIGHT + np.minimum(share, 1.0)) / np.maximum(share, 1.0)
