@@ -28,13 +28,14 @@ from optics.flags import ReadingFlag
 _SPEED = 300.0
 _KILLED_SHARE = 0.8
 """Kills fall in the first part, which leaves one long life in which to watch the memory."""
+_EARLY_SHARE = 0.2
 _MOST_GIVE_UPS = 20
 _SIGMAS = 6.0
 _BIAS = 0.002
 _POSE_M = 1e-4
 _TILT_DEG = 0.3
 _CLIENT = """
-import resource, sys
+import os, resource, sys
 from pathlib import Path
 from db import Database
 from lab.campaigns import Recipe, collect, resume
@@ -43,7 +44,7 @@ folder, points, seed = Path(sys.argv[1]), int(sys.argv[2]), int(sys.argv[3])
 def report(progress):
     unit = 1e6 if sys.platform == "darwin" else 1e3
     peak_mb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / unit
-    print(progress.index, progress.done, peak_mb, flush=True)
+    os.write(1, f"{progress.index} {progress.done} {peak_mb}{os.linesep}".encode())
 with Database.open(folder / "soak.db", create=True) as database:
     is_begun = bool(database.campaign_names())
 if is_begun:
@@ -109,7 +110,11 @@ class _Trial:
             subprocess.Popen(arguments, stdout=subprocess.PIPE, stderr=log, text=True) as client,
         ):
             # The delay moves the kill off the end of a point, into a move, a capture or a commit.
-            killer = threading.Timer(rng.uniform(0, 0.2), client.kill)
+            # Some kills come while the client is still connecting, homing or checking.
+            is_early = killed_at < np.inf and rng.random() < _EARLY_SHARE
+            killer = threading.Timer(rng.uniform(0, 6.0 if is_early else 0.1), client.kill)
+            if is_early:
+                killer.start()
             try:
                 for line in client.stdout or ():
                     index, done, peak_mb = line.split()
@@ -119,6 +124,8 @@ class _Trial:
                         self._inject(rng)
                     if int(done) >= killed_at and not killer.ident:
                         killer.start()
+                    if int(done) >= killed_at + 3:
+                        client.kill()
                 return client.wait()
             finally:
                 killer.cancel()

@@ -86,7 +86,7 @@ class Detours:
         return shortest_path(legs_m, directed=False, return_predecessors=True)
 
     def _legs_m(self, point: ArrayLike, is_leaving: bool = False) -> Floats:
-        lengths_m = np.linalg.norm(self._turns - point, axis=1)
+        lengths_m = np.linalg.norm(np.subtract(self._turns, point), axis=1)
         return np.where(self._is_clear(point, self._turns, is_leaving), lengths_m, np.inf)
 
     def _is_clear(self, start: ArrayLike, ends: ArrayLike, is_leaving: bool) -> Bools:

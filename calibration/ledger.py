@@ -41,7 +41,7 @@ class Ledger:
         self._name = name
         self._bench = bench = station.bench
         self._scatter = station.site.misplacement(station.site.reference) / _TOLERANCE_SIGMAS
-        self._tell = tell
+        self.tell = tell
         points, campaign = database.points(name), database.campaign(name)
         visit_rows = np.flatnonzero(points.is_reference & ~points.is_excluded)
         is_unchecked = points.ids > points.ids[visit_rows].max(initial=0)
@@ -157,7 +157,7 @@ class Ledger:
     def log(self, kind: str, message: str, index: int | None = None) -> None:
         with self._bench.signals.deferred():
             self._writer.log(Event(self._bench.clock.now(), kind, message, index))
-        self._tell(f"{kind}: {message}")
+        self.tell(f"{kind}: {message}")
 
     def close(self, status: Status, reason: str) -> None:
         with self._database.transaction():
@@ -178,7 +178,7 @@ class Ledger:
             flags=level.flags,
             commanded=sample.commanded,
             reported=sample.reported,
-            attitude_deg=sample.imu and sample.imu.attitude_deg,
+            attitude_deg=sample.imu.attitude_deg if sample.imu else None,
             **more,
         )
 

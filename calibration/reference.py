@@ -98,11 +98,14 @@ class Watch:
             station.light()
         if station.homed_at_s is None:
             self._was_reset = True
+            self._ledger.tell("Homing.")
             station.home()
         if not self._is_warm and self._settings.longest_warm_up_s:
             _, level = self._look(self._pose)
-            if not (visits and self._is_expected(level)) and not warm_up(station):
-                self._ledger.log("warm-up", "the LEDs are still changing; going on regardless")
+            if not (visits and self._is_expected(level)):
+                self._ledger.tell("Waiting for the LEDs to warm up.")
+                if not warm_up(station):
+                    self._ledger.log("warm-up", "the LEDs are still changing; going on regardless")
             self._is_warm = True
 
     def _check(self, is_second_opinion: bool = False) -> None:
@@ -144,7 +147,10 @@ class Watch:
         """Take the readings that all later ones are held against."""
         station, ledger = self._station, self._ledger
         if not level.is_heard.any():
-            raise SetupError("no LED is heard at the reference pose; run `vlplab check`")
+            raise SetupError(
+                "no LED is heard at the reference pose; run `vlplab check`, and if that pose is "
+                "shaded, set campaign.reference and resume with --rig"
+            )
         leds = zip(station.site.leds, level.is_heard, strict=True)
         if unheard := ", ".join(led.name for led, is_heard in leds if not is_heard):
             ledger.log("unheard", f"{unheard} cannot be heard at the reference, nor followed")
@@ -170,7 +176,7 @@ class Watch:
                 return first, sample, level
         raise InstrumentError(
             "the reference pose reads differently after each homing; check the limit switches "
-            "and the LEDs, or raise campaign.repeatability_percent"
+            "and that the LEDs are steady, or raise campaign.repeatability_percent"
         )
 
     def _is_expected(self, level: Level) -> bool:

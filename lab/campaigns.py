@@ -60,8 +60,7 @@ def site_of(rig: Rig) -> Site:
 
 def dry_run(db_path: Path | str, rig_text: str, name: str, recipe: Recipe) -> Forecast:
     """Work out a campaign's route, time and disk. It touches no instrument and stores nothing."""
-    rig = _rig_for(rig_text, recipe)
-    require_name("a campaign", name)
+    rig = _checked_rig(rig_text, name, recipe)
     if Path(db_path).exists():
         with Database.open(db_path, read_only=True) as database:
             database.require_unused(name)
@@ -86,7 +85,7 @@ def collect(
     `until` is a time of day on the rig's clock. `report` hears of each point once it is on disk,
     and `tell` of each event. A failure or a halt raises, with the rig safe and the data kept.
     """
-    rig = _rig_for(rig_text, recipe)
+    rig = _checked_rig(rig_text, name, recipe)
     site = site_of(rig)
     sampler = make_sampler(site, recipe)
     with (
@@ -131,7 +130,8 @@ def resume(
         recipe = Recipe.model_validate(campaign.settings)
         rig_text = campaign.rig_text if rig_text is None else rig_text
         rig = parse_rig(rig_text)
-        require_same_rig(parse_rig(campaign.rig_text), rig, name)
+        has_visits = database.counts(name).references > 0
+        require_same_rig(parse_rig(campaign.rig_text), rig, name, has_visits)
         if campaign.status == "complete":
             return _outcome(database, name, "it was already complete")
         site, (rows, latest_s) = site_of(rig), _extent(database, campaign)
@@ -202,7 +202,8 @@ class _Run:
         return _outcome(self.database, self.name, self._shift.reason, was_interrupted)
 
 
-def _rig_for(rig_text: str, recipe: Recipe) -> Rig:
+def _checked_rig(rig_text: str, name: str, recipe: Recipe) -> Rig:
+    require_name("a campaign", name)
     if recipe.direct and recipe.keeps_waveforms:
         raise InputError("--direct makes no waveforms to keep; leave out one of the two")
     return parse_rig(rig_text)

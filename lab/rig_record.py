@@ -38,9 +38,9 @@ def new_campaign(
     )
 
 
-def require_same_rig(before: Rig, now: Rig, name: str) -> None:
+def require_same_rig(before: Rig, now: Rig, name: str, has_visits: bool) -> None:
     """Refuse a rig file under which readings would not match those of a campaign."""
-    old, new = (dict(_leaves("", _what_matters(rig))) for rig in (before, now))
+    old, new = (dict(_leaves("", _what_matters(rig, has_visits))) for rig in (before, now))
     changes = [
         f"{key} was {old.get(key, 'unset')}, now {new.get(key, 'unset')}"
         for key in old | new
@@ -103,10 +103,10 @@ def _refuse(campaign: Campaign, changes: Sequence[str]) -> NoReturn:
     )
 
 
-def _what_matters(rig: Rig) -> dict[str, Any]:
+def _what_matters(rig: Rig, has_visits: bool) -> dict[str, Any]:
     """Leave out the simulator's truth, which may change as a real room does."""
     tables = rig.model_dump(mode="json", exclude={"simulation", "campaign"})
-    return tables | {"campaign": {"reference": rig.campaign.reference}}
+    return tables | {"campaign": {"reference": rig.campaign.reference if has_visits else None}}
 
 
 def _leaves(path: str, node: Any) -> Iterator[tuple[str, Any]]:

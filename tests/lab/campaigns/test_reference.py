@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from drivers.errors import SetupError
+from optics.errors import InputError
 
 OFTEN = {"reference_every": 10}
 SMALL = 0.004
@@ -102,6 +103,16 @@ def test_a_dark_rig_is_refused_and_one_dead_led_is_named(night):
     dead = night.rig(simulation={"leds": {"north-east": {"transmission": 0.0}}}).text
     night.resume(text=dead)
     assert "north-east" in night.events("unheard")[0]
+
+
+def test_a_shaded_reference_can_be_moved_until_it_has_been_visited(night):
+    shade = {"obstacles": [{"min": [-1, -1, 2.6], "max": [0.3, 0.3, 2.7]}]}
+    with pytest.raises(SetupError, match=r"set campaign\.reference"):
+        night.rig("warehouse", simulation=shade).collect(5)
+    moved = night.rig("warehouse", simulation=shade, campaign={"reference": [1, 1, 3]}).text
+    assert night.resume(text=moved).status == "complete"
+    with pytest.raises(InputError, match=r"campaign\.reference was"):
+        night.resume(text=night.rig("warehouse").text)
 
 
 def test_visits_can_be_switched_off(night):

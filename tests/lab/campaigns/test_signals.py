@@ -22,12 +22,12 @@ COLLECT = ("collect", "served.toml", "n", "--sampler", "grid", "--points")
 
 
 @contextmanager
-def started(*arguments, first_line):
+def started(*arguments, awaited):
     command = [sys.executable, "-m", "lab", *map(str, arguments)]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     with subprocess.Popen(command, **pipes) as process:
         try:
-            assert first_line in process.stderr.readline()
+            assert any(awaited in line for line in process.stderr)
             yield process
         finally:
             process.kill()
@@ -46,7 +46,7 @@ def moving(vlplab, night):
                 simulation.server.pump()
                 return simulation.stage.carriage.at(simulation.stage.clock.now() + ahead_s)[0]
 
-        with started(*COLLECT, 2, first_line="1/2 points") as process:
+        with started(*COLLECT, 2, awaited="1/2 points") as process:
             assert SystemClock().wait_until(lambda: math.dist(place(0), place(1e6)) > 0.1, 30)
             assert len(simulation.world.lit) == 4
             goal = place(1e6)
@@ -87,9 +87,9 @@ def is_lit(address):
 
 def test_after_kill_9_the_locks_are_free_and_safe_and_resume_work(vlplab, night):
     Path("rig.toml").write_text(night.rig(campaign=BARE).text)
-    with started("simulate", "rig.toml", "--speed", 200, first_line="Serving"):
+    with started("simulate", "rig.toml", "--speed", 200, awaited="Serving"):
         address = load_rig(Path("served.toml")).generators["a"].address
-        with started(*COLLECT, 40, first_line="1/40 points") as process:
+        with started(*COLLECT, 40, awaited="1/40 points") as process:
             process.send_signal(signal.SIGSTOP)
             refusal = vlplab.fails("collect", "served.toml", "second", "--db", "other.db")
             assert f"in use by process {process.pid}" in refusal
@@ -103,5 +103,5 @@ def test_after_kill_9_the_locks_are_free_and_safe_and_resume_work(vlplab, night)
 
 
 def test_a_short_soak(tmp_path):
-    figures = soak(tmp_path, points=60, kills=2, fault_every=10)
+    figures = soak(tmp_path, points=80, kills=2, fault_every=10)
     assert [figure for figure in figures if not figure.is_met] == []
