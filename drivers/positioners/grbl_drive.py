@@ -73,6 +73,8 @@ class GrblDrive:
                 return
             self._clock.sleep(_ROUND_TRIP_S)
             self._listen()
+            # Filling an empty planner takes many round trips, and the machine is already moving.
+            self._ask()
 
     def _ask(self) -> None:
         if self._protocol.status_age_s < STATUS_PERIOD_S:
