@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from calibration.paths import Course, Vehicle
-from calibration.paths.course import ATTITUDE, CRUISE_M_S, speed_scale, waypoints_at
+from calibration.paths.course import ATTITUDE, CRUISE_M_S, SAME_PLACE_M, speed_scale, waypoints_at
 from db.tables import Table, read_table
 from db.tables.headers import ANGLE_UNITS, LENGTH_UNITS, TIME_UNITS
 from optics.arrays import Bools, Floats
@@ -32,6 +32,8 @@ def read_course(path: Path, vehicle: Vehicle) -> Course:
         "this waypoint is outside [workspace], or in a keep-out box; positions are in metres",
     )
     steps_m = np.r_[0.0, np.linalg.norm(np.diff(room_xyz_m, axis=0), axis=1)]
+    if steps_m.max() <= SAME_PLACE_M:
+        raise table.error("the waypoints are all in one place")
     speed_m_s, pause_s = _pace(table, steps_m, vehicle)
     hours = (steps_m / speed_m_s + pause_s).sum() / 3600
     if hours > MAX_HOURS or steps_m.sum() > _MAX_CROSSINGS * vehicle.span_m:

@@ -15,7 +15,7 @@ from optics.pose import Pose, vector3
 
 XYZ, ATTITUDE, SPEED, PAUSE = slice(0, 3), slice(3, 6), 6, 7
 CRUISE_M_S = 0.5
-_SAME_PLACE_M = 1e-4
+SAME_PLACE_M = 1e-4
 
 
 @dataclass(frozen=True)
@@ -50,9 +50,9 @@ class Course:
     def legs(self) -> Iterator[Floats]:
         """Split the waypoints where the vehicle comes to rest."""
         steps_m = np.linalg.norm(np.diff(self.waypoints[:, XYZ], axis=0), axis=1)
-        if not (steps_m > _SAME_PLACE_M).any():
+        if not (steps_m > SAME_PLACE_M).any():
             raise SetupError(f"[workspace] and its keep-out boxes leave no room for {self.name}")
-        firsts = np.flatnonzero(np.r_[True, steps_m > _SAME_PLACE_M])
+        firsts = np.flatnonzero(np.r_[True, steps_m > SAME_PLACE_M])
         waypoints = self.waypoints[firsts]
         waypoints[:, PAUSE] = np.add.reduceat(self.waypoints[:, PAUSE], firsts)
         ahead = np.diff(waypoints[:, XYZ], axis=0)

@@ -71,15 +71,16 @@ def _plan(course: Course, vehicle: Vehicle, rng: Generator) -> Trajectory:
     rows = _clear_of_boxes(course, vehicle)
     room_xyz_m = rows[:, XYZ].clip(vehicle.workspace.min, vehicle.workspace.max)
     poses = np.hstack([room_xyz_m, _attitudes_deg(rows, vehicle, rng)])
-    steps = np.diff(poses, axis=0) / KNOT_S
-    acceleration_m_s2 = np.linalg.norm(np.diff(steps[:, XYZ], axis=0), axis=1).max() / KNOT_S
+    draft = Trajectory(course.name, KNOT_S * np.arange(len(poses)), poses)
+    steps, changes = np.diff(poses, axis=0) / KNOT_S, draft.curve(draft.time_s, 2)
+    acceleration_m_s2 = np.linalg.norm(changes[:, XYZ], axis=1).max()
     slowing = max(
         1.0,
         np.linalg.norm(steps[:, XYZ], axis=1).max() / vehicle.speed_m_s,
         np.sqrt(acceleration_m_s2 / vehicle.acceleration_m_s2),
         np.abs(steps[:, ATTITUDE]).max() / vehicle.turn_deg_s,
     )
-    return Trajectory(course.name, slowing * KNOT_S * np.arange(len(poses)), poses)
+    return draft if slowing == 1 else replace(draft, time_s=slowing * draft.time_s)
 
 
 def _clear_of_boxes(course: Course, vehicle: Vehicle) -> Floats:
