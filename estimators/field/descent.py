@@ -133,10 +133,12 @@ def _gather(setting: Setting, work: Work, trial: Floats, count: int) -> float:
             system[i, 6] += pull
             trial[t.MISFIT] += pull * (space[t.CENTRE, i] - trial[i])
         system[i, i] += 1 / setting.span_m**2
-        beyond_m = min(max(trial[i], space[t.LOW, i]), space[t.HIGH, i]) - trial[i]
-        if beyond_m and space[t.GAP, i]:
+        gap_m = space[t.GAP, i]
+        low_m, high_m = space[t.LOW, i] - 0.3 * gap_m, space[t.HIGH, i] + 0.3 * gap_m
+        beyond_m = min(max(trial[i], low_m), high_m) - trial[i]
+        if beyond_m and gap_m:
             # A heavy tail: readings that insist on a place outside get their way.
-            stiffness = 1 / (space[t.GAP, i] ** 2 + beyond_m**2 / 4)
+            stiffness = 1 / ((gap_m / 3) ** 2 + beyond_m**2 / 5)
             system[i, i] += stiffness
             system[i, 6] += stiffness * beyond_m
             overshoot += stiffness * beyond_m**2

@@ -9,10 +9,10 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-from scipy.linalg import inv
+from scipy.linalg import lu_factor, lu_solve
 
 from estimators.blocks import blocks
-from optics.arrays import Floats
+from optics.arrays import Floats, Ints
 from optics.reflections import face_nodes, form_factors
 
 GAPS, WALLS, EACH_WALL, FLOOR, CEILING, ECHO = slice(0, 6), 6, slice(7, 11), 11, 12, 13
@@ -68,15 +68,22 @@ class Enclosure:
 
     def glow(self, direct: Floats) -> Floats:
         """Return the exitances [nodes, k] that direct irradiances [nodes, k] end in."""
-        return self._bounces @ (self._by_node[:, None] * direct).astype(np.float32)
+        return self._bounced(self._by_node[:, None] * direct)
 
     def glow_slopes(self, direct: Floats) -> Floats:
         """Return `glow`'s derivatives [nodes, k, COUNT - 6] in all but the gaps."""
         echo = self._exchange @ self.glow(direct)
         slopes = (direct + self._echo * echo)[..., None] * _BY_NODE[:, None, WALLS:]
         slopes[..., -1] = -self._by_node[:, None] * echo
-        flat = slopes.reshape(len(direct), -1).astype(np.float32)
-        return (self._bounces @ flat).reshape(slopes.shape)
+        return self._bounced(slopes.reshape(len(direct), -1)).reshape(slopes.shape)
+
+    def around(self, xyz_m: Floats) -> Self:
+        """Grow the hull round more points. A face that is already beyond them stays put."""
+        inside_m = np.vstack([self.hull_m, xyz_m])
+        hull_m = np.array([inside_m.min(axis=0), inside_m.max(axis=0)])
+        gaps_m = ((self.box_m - hull_m) * [[-1], [1]]).T.ravel()
+        logs = np.log(np.maximum(gaps_m / (self.span_m * _USUAL_GAPS), 0.01))
+        return replace(self, hull_m=hull_m, parameters=np.append(logs, self.parameters[WALLS:]))
 
     def nudged(self, entry: int, step: float) -> Self:
         return replace(self, parameters=self.parameters + step * np.eye(COUNT)[entry])
@@ -95,7 +102,10 @@ class Enclosure:
         return self.views(*self.nodes, 0.0)
 
     @cached_property
-    def _bounces(self) -> Floats:
-        """The sum over all bounces: (I - reflectance * exchange)^-1."""
+    def _factors(self) -> tuple[Floats, Ints]:
         once = (self._echo * self._by_node[:, None]).astype(np.float32) * self._exchange
-        return inv(np.eye(len(once), dtype=np.float32) - once, check_finite=False)
+        return lu_factor(np.eye(len(once), dtype=np.float32) - once, check_finite=False)
+
+    def _bounced(self, exitance: Floats) -> Floats:
+        """Sum over all bounces, which is to apply (I - reflectance * exchange)^-1."""
+        return lu_solve(self._factors, exitance.astype(np.float32), check_finite=False)

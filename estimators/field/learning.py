@@ -130,12 +130,11 @@ def learn(
 
     The last result is the leave-one-out loss.
     """
-    if hypers is None:
-        hypers = priors.TYPICAL.copy()
-        hypers[[Hyper.NOISE, Hyper.FLICKER, Hyper.WOBBLE, Hyper.JITTER]] = np.log(0.004)
     physics, screened = review(physics, data, rough_expectation(physics, data))
+    if hypers is None:
+        hypers = _first_hypers(Linearised.of(physics, data.xyz_m, data.axes), data)
     reach, last_step = np.ones(len(hypers)), np.zeros(len(hypers))
-    caution = 1.0
+    caution, losses = 1.0, []
     for index in range(_MOST_ROUNDS):
         at = Linearised.of(physics, data.xyz_m, data.axes)
         noise = data.variance.T + at.noise(hypers)
@@ -151,9 +150,20 @@ def learn(
         if index >= 2:
             expected = solution.expectation(at, screened, noise)
             physics, screened = review(physics, data, expected)
-            if gradient @ step < 0.3:
+            losses.append(expected.loss(data))
+            is_level = len(losses) > 4 and min(losses[:-4]) - min(losses[-4:]) < data.rss.size / 200
+            if is_level or (gradient @ step < 0.3 and solution.is_settled):
                 break
-    return physics, hypers, screened, expected.loss(data)
+    return physics, hypers, screened, losses[-1]
+
+
+def _first_hypers(at: Linearised, data: Observations) -> Floats:
+    """Give each kind of noise a share of the misfit: one that starts too small never grows."""
+    hypers, is_measured = priors.TYPICAL.copy(), (data.is_usable & ~data.is_censored).T
+    ratios = (data.rss.T - at.mean) ** 2 / (at.noise_shapes + 1e-12)
+    sizes = np.sqrt(np.median(ratios[:, is_measured], axis=1) / 2)
+    hypers[priors.NOISE_HYPERS] = np.log(np.clip(sizes, 1e-3, 0.1))
+    return hypers
 
 
 def _bounded_step(
@@ -190,13 +200,13 @@ def _ascend(
     (alpha . w_i - trace(P dC/dh_i)) / 2 and the information is w_i' P w_j / 2.
     """
     walls = priors.wall_slopes(hypers, at.walls)
-    beams = [priors.beam_slopes(hypers, inputs) for inputs in at.beams]
+    covariances, beams = zip(*(priors.beam_slopes(hypers, a) for a in at.beams), strict=True)
     levels = physics.level**2
     inverses = np.array(
         [
-            invert((beam[0] + beam[2] + level * walls[0]) / 2 + np.diag(variance))
+            invert(beam + level * walls[0] / 2 + np.diag(variance))
             for beam, level, variance in zip(
-                beams, levels, noise + screened.extra_variance, strict=True
+                covariances, levels, noise + screened.extra_variance, strict=True
             )
         ]
     )

@@ -58,8 +58,9 @@ class LightField:
         The hyperparameters stay as they are unless `relearn` is set.
         """
         data, known = Observations.of(readings, xyz_m, self.receiver, self.unit), self.posterior
+        physics = known.physics.enclosing(xyz_m)
         fit = Posterior.fit if relearn else Posterior.given
-        posterior = fit(data, known.physics, known.spreads, known.hypers)
+        posterior = fit(data, physics, known.spreads, known.hypers)
         space = Space.of(xyz_m[~posterior.is_row_wrong], self.space.span_m)
         return replace(self, space=space, posterior=posterior)
 
@@ -77,6 +78,14 @@ class LightField:
     def noise_variance(self, xyz_m: Floats, attitude_deg: ArrayLike | None = None) -> Floats:
         """Return the variance [n, LEDs] of one more reading about the true field."""
         return self.posterior.noise(xyz_m, self._axes(xyz_m, attitude_deg)).T * self.unit**2
+
+    def shadowed(self, xyz_m: Floats, attitude_deg: ArrayLike | None = None) -> Floats:
+        """Return the RSS [n, LEDs] where an LED is hidden, and only the walls' light is left."""
+        physics = self.posterior.physics
+        normals = physics.normals(self._axes(xyz_m, attitude_deg))
+        process = self.posterior.wall_process(xyz_m)
+        leaning = np.einsum("nli,ni->nl", process[..., 1:], normals - physics.rest)
+        return (physics.diffuse(xyz_m, normals).T + process[..., 0] + leaning) * self.unit
 
     def shade(self, xyz_m: Floats) -> Floats:
         """Return the chance [n, LEDs] that something hides each LED."""

@@ -6,8 +6,10 @@ from typing import Self
 import numpy as np
 from scipy.spatial import KDTree
 
+from estimators.field import correction
 from estimators.field import trials as t
-from estimators.field.forward import LIGHT_COLUMNS, Tables
+from estimators.field.correction import Correction
+from estimators.field.forward import DIFFUSE, DIRECT, LED_FAINT, LIGHT_COLUMNS, Tables
 from estimators.field.holding import Holding
 from estimators.field.light import LightField
 from estimators.field.observations import Receiver, is_untrusted
@@ -15,7 +17,7 @@ from estimators.field.ranging import fit_anchors
 from estimators.field.scatter import learn_errors
 from estimators.field.search import Asked, locate_each
 from estimators.field.starts import Starts
-from estimators.field.tabulation import tabulate
+from estimators.field.tabulation import read_tables, tabulate
 from estimators.field.trials import Setting, Work
 from estimators.fixes import Fixes
 from estimators.readings import Readings
@@ -24,6 +26,8 @@ from optics.arrays import Floats, Ints
 _ABSENT = np.empty((0, 0))
 _PROBED_NOISE = (0.03, 0.003, 0.0)
 _SAFE_MARGIN = 20.0
+_NOISELESS, _GOOD_RECEIVER = 3e-5**2, 1e-3**2
+"""Training rows free of noise were computed, and say nothing of a real receiver's."""
 
 
 @dataclass(frozen=True)
@@ -34,6 +38,7 @@ class Locator:
     tables: Tables
     setting: Setting
     starts: Starts
+    correction: Correction | None = None
 
     @classmethod
     def of(cls, light: LightField, readings: Readings) -> Self:
@@ -43,10 +48,11 @@ class Locator:
         holding = Holding.of(posterior, readings, errors.wobble)
         tables = tabulate(posterior, space)
         data, physics = posterior.data, posterior.physics
+        metered = np.median(data.variance, axis=0)
         setting = Setting(
             np.vstack([space.low_m, space.high_m, space.gap_m, space.centre_m, space.flat]),
             fit_anchors(readings.range_diff_m, data.xyz_m, physics.xyz_m, posterior.led_sigma_m),
-            np.median(data.variance, axis=0),
+            metered if metered.any() or errors.noise > _NOISELESS else metered + _GOOD_RECEIVER,
             space.dimensions,
             space.span_m,
             receiver.floor / light.unit,
@@ -54,12 +60,19 @@ class Locator:
             errors,
         )
         starts = Starts.of(tables, space, physics.normals(data.axes))
-        return cls(light.unit, receiver, holding, tables, setting, starts)._probed()
+        return (
+            cls(light.unit, receiver, holding, tables, setting, starts)
+            ._probed()
+            ._corrected(readings, data.xyz_m)
+        )
 
     def locate(self, readings: Readings) -> Fixes:
         answers, flags = self.solve(readings)
         position = answers[:, :3].copy()
         covariance = answers[:, t.COVARIANCE : t.MISFIT].reshape(-1, 3, 3).copy()
+        if self.correction:
+            position -= self.correction.error_m(position, self._residuals(readings, answers))
+            covariance *= np.sqrt(self.correction.share_left)
         if self.setting.dimensions < 3:
             centre_m, flat = self.setting.space[t.CENTRE], self.setting.space[t.FLAT :]
             lift_m = (position - centre_m) @ flat
@@ -84,6 +97,24 @@ class Locator:
         work = Work.of(*self.starts.roots.shape, LIGHT_COLUMNS)
         locate_each(self.tables, self.setting, self.starts, asked, work, answers, flags)
         return answers, flags
+
+    def _residuals(self, readings: Readings, answers: Floats) -> Floats:
+        """Return by what share [n, LEDs] readings differ from the light at their fixes."""
+        light = read_tables(self.tables, answers[:, :3], answers[:, t.NORMAL : t.NORMAL + 3])
+        expected = np.maximum(light[..., DIRECT] + light[..., DIFFUSE], self.setting.floor)
+        rss = np.maximum(self.receiver.with_faint(readings.rss) / self.unit, self.setting.floor)
+        size = (np.abs(rss) + np.abs(expected)) / 2 + self.tables.leds[:, LED_FAINT]
+        return np.nan_to_num((rss - expected) / size).clip(-0.3, 0.3)
+
+    def _corrected(self, readings: Readings, xyz_m: Floats) -> Self:
+        rows = np.random.default_rng(0).permutation(len(xyz_m))[: correction.MOST_ROWS]
+        if len(rows) < correction.FEWEST_ROWS:
+            return self
+        readings = readings.take(rows)
+        answers, _ = self.solve(readings)
+        fix_m, residuals = answers[:, :3], self._residuals(readings, answers)
+        learned = Correction.fit(fix_m, residuals, fix_m - xyz_m[rows], self.setting.span_m)
+        return replace(self, correction=learned)
 
     def _probed(self) -> Self:
         """Locate each node's own light, to learn where one descent is enough."""

@@ -14,6 +14,9 @@ from estimators.readings import Readings
 from estimators.settings import NotNegative
 from optics.arrays import Floats
 
+_MOST_READINGS = 160_000
+"""Rows times LEDs. More would cost memory and teach the processes nothing."""
+
 
 @dataclass(eq=False, repr=False)
 class Field(Estimator):
@@ -36,6 +39,9 @@ class Field(Estimator):
             self.radio_ = Radio.fit(readings, positions)
         else:
             leds_m = self._led_positions()
+            rows = np.random.default_rng(0).permutation(len(positions))
+            rows = np.sort(rows[: _MOST_READINGS // len(leds_m)])
+            readings, positions = readings.take(rows), positions[rows]
             self.adopt(LightField.fit(readings, positions, leds_m, self.survey_error_m), readings)
 
     def adopt(self, light: LightField, readings: Readings) -> None:

@@ -195,6 +195,14 @@ class Physics:
         shared[ROOM][e.GAPS] = 1.0
         return np.append(np.tile(own, len(self.own)), shared)
 
+    def enclosing(self, xyz_m: Floats) -> Self:
+        """Move the faces of the enclosure, if there is one, out beyond more points."""
+        if not self.enclosure:
+            return self
+        enclosure, shared = self.enclosure.around(xyz_m), self.shared.copy()
+        shared[ROOM] = enclosure.parameters
+        return replace(self, hull_m=enclosure.hull_m, shared=shared)
+
     def moved(self, own: Floats | float = 0.0, shared: Floats | float = 0.0) -> Self:
         """Return a copy with steps added to its parameters."""
         return replace(self, own=self.own + own, shared=self.shared + shared)

@@ -12,6 +12,7 @@ _TOO_FEW_LEDS, _NO_FIT = int(FixFlag.TOO_FEW_LEDS), int(FixFlag.NO_FIT)
 _AMBIGUOUS, _LED_LEFT_OUT = int(FixFlag.AMBIGUOUS), int(FixFlag.LED_LEFT_OUT)
 _CLOSE_CALL = 6.0
 """Odds of twenty to one."""
+_TAILS, _SURENESS, _CURVATURE = 1.0, 10.0, 1.0
 _NEAREST_RIVAL = 0.05
 """Of the span."""
 
@@ -27,8 +28,11 @@ def cheapest(trials: Floats, count: int) -> int:
 
 @helper
 def _widening(trial: Floats) -> float:
-    """Return about how much wider Student's 95% region is, if the noise had to be estimated."""
-    return math.exp(3.4 / max(trial[t.SPARE], 2.0)) if trial[t.ADDED_NOISE] else 1.0
+    """Return by how much to widen a Gaussian covariance, since real errors have long tails."""
+    spare = max(trial[t.SPARE], 0.0)
+    if trial[t.ADDED_NOISE]:  # About what Student's distribution asks of an estimated noise.
+        return math.exp(3.4 / max(spare, 2.0)) * max(trial[t.MISFIT] / (spare + 1), 1.0)
+    return _TAILS * (_SURENESS + trial[t.MISFIT]) / (_SURENESS + spare)
 
 
 @helper
@@ -69,10 +73,15 @@ def pool(setting: t.Setting, trials: Floats, count: int, answer: Floats) -> int:
                     at = t.COVARIANCE + 3 * i + j
                     apart = (trial[i] - answer[i]) * (trial[j] - answer[j])
                     answer[at] += weight / total * (widening * trial[at] + apart - answer[at])
+    # A long region is also bent, which thickens it.
+    spread_m2 = best[t.COVARIANCE] + best[t.COVARIANCE + 4] + best[t.COVARIANCE + 8]
+    blur_m2 = setting.errors.jitter_m2 + min(
+        _CURVATURE * (spread_m2 / setting.span_m) ** 2, spread_m2
+    )
     for i in range(3):
         for j in range(3):
             free = (i == j) - setting.space[t.FLAT + i, j]
-            answer[t.COVARIANCE + 3 * i + j] += setting.errors.jitter_m2 * free
+            answer[t.COVARIANCE + 3 * i + j] += blur_m2 * free
     return (
         _TOO_FEW_LEDS * (best[t.TELLING] < setting.dimensions)
         + _NO_FIT * (not best[t.MISFIT] < misfit_limit(best[t.SPARE], 4.5))

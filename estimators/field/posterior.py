@@ -16,8 +16,10 @@ from estimators.field.screening import Expectation, Screen
 from estimators.field.space import farthest_rows
 from optics.arrays import Bools, Floats, Ints
 
-_WORK = 3e10
+_WORK = 1e10
 """Bounds LEDs x rows x inducing rows squared, and so the time that one pass takes."""
+_FIRST_ROWS = 100
+"""Enough to choose between the models and to bring the hyperparameters near."""
 _CHUNK = 128
 _LAST_REACH = 0.02
 """The last step is so short that the tables and the linearised physics agree."""
@@ -52,11 +54,15 @@ class Posterior:
     ) -> Self:
         """Learn on a sample of the rows, then condition on all of them."""
         leds = data.rss.shape[1]
-        count = int(np.clip(min(len(data) / 2, 1400 / leds**0.5), min(200, 700 / leds**0.5), 500))
-        sample = data.take(np.sort(np.random.default_rng(0).permutation(len(data))[:count]))
-        if hypers is None:
+        count = int(np.clip(min(len(data) / 2, 1100 / leds**0.5), min(200, 700 / leds**0.5), 400))
+        order = np.random.default_rng(0).permutation(len(data))
+        sample, first = (data.take(np.sort(order[:size])) for size in (count, _FIRST_ROWS))
+        if hypers is None and len(first) >= len(sample) - _FIRST_ROWS / 2:
             physics, hypers, screened = learning.learn_afresh(guess, sample, spreads)
         else:
+            if hypers is None:
+                guess, hypers, _ = learning.learn_afresh(guess, first, spreads)
+                guess = guess.enclosing(data.xyz_m[_plausible(guess, data)])
             physics, hypers, screened, _ = learning.learn(guess, sample, spreads, hypers)
         if len(sample) == len(data):
             return cls(data, physics, spreads, hypers, screened, np.arange(len(data)))
@@ -224,6 +230,11 @@ class Posterior:
             for rows in _chunks(len(cross)):
                 cross[rows] += priors.beam_covariance(self.hypers, asked.take(rows), weighted)
             yield cross, level * wall_variance + priors.beam_variance(self.hypers, asked)
+
+
+def _plausible(physics: Physics, data: Observations) -> Bools:
+    _, screened = learning.review(physics, data, learning.rough_expectation(physics, data))
+    return ~screened.wrong_rows(data)
 
 
 def _chunks(count: int) -> Iterator[slice]:

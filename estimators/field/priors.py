@@ -1,6 +1,7 @@
 """The hyperparameters, which all LEDs share, and the covariances that they define.
 
-What the physics leaves unexplained in LED l's reading is a sum of Matern 5/2 processes:
+What the physics leaves unexplained in LED l's reading is a sum of Matern processes, 3/2 for the
+beam (measured beams have kinks) and 5/2 for the walls:
 
     envelope * path * (radial(angle from the axis) + pattern(direction))
         + level * (wall(position) + (normal - rest) . wall_slope(position))
@@ -23,21 +24,23 @@ from optics.arrays import Floats, Ints
 class Hyper(IntEnum):
     """Entries of the vector of hyperparameters, all of which are logarithms."""
 
-    RADIAL, RADIAL_LENGTH, PATTERN, PATTERN_LENGTH = 0, 1, 2, 3
-    WALL, WALL_SLOPE, WALL_WIDTH, WALL_HEIGHT = 4, 5, 6, 7
-    NOISE, FLICKER, WOBBLE, JITTER = 8, 9, 10, 11
-    SURVEY, GAIN, ORDER, TILT, AMBIENT, RESPONSE, PROFILE, PROFILE_DECAY = range(12, 20)
-    RINGS, LOBES = 20, 21
+    RADIAL, RADIAL_LENGTH, RADIAL_BREADTH, PATTERN, PATTERN_LENGTH, RIM = range(6)
+    WALL, WALL_SLOPE, WALL_WIDTH, WALL_HEIGHT = range(6, 10)
+    NOISE, FLICKER, WOBBLE, JITTER = range(10, 14)
+    SURVEY, GAIN, ORDER, TILT, AMBIENT, RESPONSE, PROFILE, PROFILE_DECAY = range(14, 22)
+    RINGS, LOBES = 22, 23
 
 
-BEAM_HYPERS, WALL_HYPERS, NOISE_HYPERS = slice(0, 4), slice(4, 8), slice(8, 12)
+BEAM_HYPERS, WALL_HYPERS, NOISE_HYPERS = slice(0, 6), slice(6, 10), slice(10, 14)
 
 _BELIEFS = {
     # The typical value, and the standard deviation of its logarithm.
     Hyper.RADIAL: (0.01, 1.5),
     Hyper.RADIAL_LENGTH: (0.6, 0.5),
-    Hyper.PATTERN: (0.02, 1.5),
-    Hyper.PATTERN_LENGTH: (0.7, 0.6),
+    Hyper.RADIAL_BREADTH: (3.0, 0.7),
+    Hyper.PATTERN: (0.01, 1.5),
+    Hyper.PATTERN_LENGTH: (1.0, 0.6),
+    Hyper.RIM: (2.0, 1.0),
     Hyper.WALL: (0.01, 3.0),
     Hyper.WALL_SLOPE: (1.5, 0.7),
     Hyper.WALL_WIDTH: (0.7, 0.6),
@@ -139,32 +142,49 @@ def matern(reach: Floats) -> tuple[Floats, Floats]:
     return decay, slope
 
 
-def _beam_reaches(hypers: Floats, a: BeamInputs, b: BeamInputs) -> list[tuple[float, Floats]]:
-    radial, radial_length, pattern, pattern_length = np.exp(hypers[BEAM_HYPERS])
-    return [
-        (radial**2, np.abs(a.angle[:, None] - b.angle) * (5**0.5 / radial_length)),
-        (pattern**2, cdist(a.direction, b.direction) * (5**0.5 / pattern_length)),
-    ]
+def _beam_terms(hypers: Floats, a: BeamInputs, b: BeamInputs) -> tuple[Floats, ...]:
+    """Return the squared reaches in angle and in breadth, the pattern's reach, and the scales."""
+    _, length, breadth, _, pattern_length, _ = np.exp(hypers[BEAM_HYPERS]) / 3**0.5
+    chords = cdist(a.direction, b.direction)
+    return (
+        (a.angle[:, None] / length - b.angle / length) ** 2,
+        (chords / breadth) ** 2,
+        chords / pattern_length,
+        np.outer(_beam_scale(hypers, a), _beam_scale(hypers, b)),
+    )
+
+
+def _rim(a: BeamInputs) -> Floats:
+    return np.minimum(a.angle / (np.pi / 2), 1.0) ** 2 - 0.3
+
+
+def _beam_scale(hypers: Floats, a: BeamInputs) -> Floats:
+    """Real beams stray most where they are cut off, so the processes may grow towards the rim."""
+    return a.scale * np.exp(hypers[Hyper.RIM] * _rim(a))
 
 
 def beam_covariance(hypers: Floats, a: BeamInputs, b: BeamInputs) -> Floats:
-    (radial, angles), (pattern, chords) = _beam_reaches(hypers, a, b)
-    return (radial * matern(angles)[0] + pattern * matern(chords)[0]) * np.outer(a.scale, b.scale)
+    radial, pattern = np.exp(2 * hypers[[Hyper.RADIAL, Hyper.PATTERN]])
+    angles, breadths, far, scales = _beam_terms(hypers, a, b)
+    near = np.sqrt(angles + breadths)
+    return (radial * (1 + near) * np.exp(-near) + pattern * (1 + far) * np.exp(-far)) * scales
 
 
 def beam_variance(hypers: Floats, a: BeamInputs) -> Floats:
-    return np.exp(2 * hypers[[Hyper.RADIAL, Hyper.PATTERN]]).sum() * a.scale**2
+    return np.exp(2 * hypers[[Hyper.RADIAL, Hyper.PATTERN]]).sum() * _beam_scale(hypers, a) ** 2
 
 
-def beam_slopes(hypers: Floats, a: BeamInputs) -> Floats:
-    """Return the covariance's derivatives [4, n, n]; it is half the sum of the first and third."""
-    slopes = np.empty((2, 2, len(a.scale), len(a.scale)))
-    scales = np.outer(a.scale, a.scale)
-    for out, (variance, reach) in zip(slopes, _beam_reaches(hypers, a, a), strict=True):
-        value, slope = matern(reach)
-        np.multiply(value, (2 * variance) * scales, out=out[0])
-        np.multiply(slope * reach * reach, variance * scales, out=out[1])
-    return slopes.reshape(4, *scales.shape)
+def beam_slopes(hypers: Floats, a: BeamInputs) -> tuple[Floats, Floats]:
+    """Return the covariance [n, n] and its derivatives [6, n, n]."""
+    radial, pattern = np.exp(2 * hypers[[Hyper.RADIAL, Hyper.PATTERN]])
+    angles, breadths, far, scales = _beam_terms(hypers, a, a)
+    near, rim = np.sqrt(angles + breadths), _rim(a)
+    near_decay, far_decay = radial * np.exp(-near) * scales, pattern * np.exp(-far) * scales
+    near_part, far_part = (1 + near) * near_decay, (1 + far) * far_decay
+    covariance = near_part + far_part
+    slopes = [2 * near_part, angles * near_decay, breadths * near_decay]
+    slopes += [2 * far_part, far**2 * far_decay, covariance * (rim[:, None] + rim)]
+    return covariance, np.array(slopes)
 
 
 def _wall_stretch(hypers: Floats) -> Floats:

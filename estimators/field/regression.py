@@ -130,6 +130,11 @@ class Solution:
         safe_step = _damped(precision, pull, reach * physics.linear_reach())[places]
         return cls(step, safe_step, covariance, places, alpha, held_out)
 
+    @property
+    def is_settled(self) -> bool:
+        """Whether the safe step is within a standard deviation in every parameter."""
+        return bool((self.safe_step**2 < self.covariance.diagonal()[self.places]).all())
+
     def applied(self, physics: p.Physics) -> p.Physics:
         """Take the safe step."""
         return physics.moved(self.safe_step[:, : p.OWN_COUNT], self.safe_step[0, p.OWN_COUNT :])

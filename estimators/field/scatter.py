@@ -10,8 +10,10 @@ from estimators.field.trials import Errors
 from optics.arrays import Floats
 
 _MOST_ENTRIES = 200_000
-_DOUBT = np.array([0.3, 1.0, 1.5, 2.0, 2.0, 2.0])
+_DOUBT = np.array([0.3, 1.5, 3.0, 3.0, 1.0, 3.0])
 """The standard deviations of the logarithms of `Errors`, about what the processes' fit found."""
+_HINDSIGHT = 1.4
+"""The hyperparameters saw the rows that are left out, which flatters the model's variance."""
 _NEGLIGIBLE = 0.02
 """Of the readings' variance."""
 
@@ -25,7 +27,9 @@ def learn_errors(posterior: Posterior, space: Space) -> Errors:
     data, fitted, held_out = posterior.data, posterior.regression, posterior.held_out
     leds = data.rss.shape[1]
     rows = np.random.default_rng(0).permutation(len(data))[: _MOST_ENTRIES // leds**2 + 50]
-    mean = np.where(fitted.at.is_in_view, held_out.lit, held_out.dark).T[rows]
+    mean = predicted = np.where(fitted.at.is_in_view, held_out.lit, held_out.dark).T[rows]
+    is_fair = (data.is_usable & ~data.is_censored & ~posterior.screen.is_shadowed.T)[rows]
+    is_fair &= ~posterior.is_row_wrong[rows, None]
     is_sound = ((posterior.screen.extra_variance < 9 * held_out.variance).T & ~data.is_censored)[
         rows
     ]
@@ -46,6 +50,10 @@ def learn_errors(posterior: Posterior, space: Space) -> Errors:
     typical = [1.0, noise, flicker / 2, flicker / 2, wobble, jitter * space.span_m**2]
     sizes, shares = _maximise(parts, known, residual, np.log(typical))
     sizes[3:] *= shares[3:] > _NEGLIGIBLE
+    # A field's own errors have long tails, which a 95% region must reach.
+    scores = (np.abs(data.rss[rows] - predicted) / np.sqrt(held_out.variance.T[rows]))[is_fair]
+    tails = (np.quantile(np.append(scores, 0.0), 0.96) / 2.05) ** 2
+    sizes[0] = _HINDSIGHT * max(sizes[0], min(tails**1.4, 12.0))
     return Errors(*sizes.tolist())
 
 
@@ -53,7 +61,12 @@ def _maximise(
     parts: Floats, known: Floats, residual: Floats, typical: Floats
 ) -> tuple[Floats, Floats]:
     """Return the sizes of covariances [k, n, LEDs, LEDs], and each one's share in the whole."""
-    logs = typical.copy()
+    # Each kind of noise starts with a share of the misfit: one that starts too small never grows.
+    logs = np.log(
+        np.sum(residual**2) / (np.einsum("knii->k", parts) + 1e-300) / len(parts) + 1e-300
+    )
+    logs = np.clip(logs, typical, typical + 3 * _DOUBT)
+    logs[[0, 4]] = typical[[0, 4]]
     for index in range(20):
         sized = parts * np.exp(logs)[:, None, None, None]
         inverse = np.linalg.inv(known + sized.sum(axis=0))

@@ -26,7 +26,7 @@ _MOST_NOISE, _MOST_NOISE_IF_TOLD, _SLIGHT_NOISE = 0.04**2, 0.01**2, 0.008**2
 """In the model's unit, which is a typical reading of the brightest LED."""
 _TILTS = (math.radians(1.0) ** 2, math.radians(3.0) ** 2, math.radians(8.0) ** 2)
 _SHADE = 0.02
-_NOISE_COST, _NOISE_COST_IF_TOLD, _TILT_COST, _LIFT_COST, _WRONG_LED_COST = 5.0, 8.0, 5.0, 6.0, 11.0
+_NOISE_COST, _NOISE_COST_IF_TOLD, _TILT_COST, _LIFT_COST, _WRONG_LED_COST = 4.0, 6.0, 5.0, 6.0, 11.0
 _OTHER_STARTS, _SUSPECTS, _MOST_WRONG_LEDS = 4, 6, 4
 
 
@@ -180,7 +180,8 @@ def locate_each(
                         lift_m2 = (
                             (_LIFT * span_m) ** 2 if ranges and setting.dimensions < 3 else 0.0
                         )
-                        cost = 0.0 if ranges and not held[4] else _TILT_COST
+                        cost = _TILT_COST if spare > 2 else 2.5 * _TILT_COST
+                        cost = 0.0 if ranges and not held[4] else cost
                         planned = _plan_poses(trials, planned, best, lift_m2, cost)
                     if is_poor or trials[best, t.BLOCKED] > 0:
                         for index in range(3):
