@@ -26,7 +26,7 @@ def minimise(residuals: Residuals, start: Floats) -> Floats:
         solution[:, rows] = np.where(is_moving, point, trial)
         if not is_moving.all():
             keep = np.flatnonzero(is_moving)
-            state = rows, point, trial, damping, cost, gradient, normal
+            state: list[np.ndarray] = [rows, point, trial, damping, cost, gradient, normal]
             rows, point, trial, damping, cost, gradient, normal = (a.take(keep, -1) for a in state)
             if not keep.size:
                 break

@@ -55,7 +55,7 @@ class Pipeline(Fingerprinting):
         if self.solver_ is None:
             return self.intake_.span.outward(outputs)
         if self.solver_.is_ambiguous:
-            mended.flags |= int(FixFlag.AMBIGUOUS)
+            mended.flags[:] |= int(FixFlag.AMBIGUOUS)
         return self.solver_.solve(np.exp(outputs.clip(-10.0, 10.0)))
 
     def _features(self, mended: Mended) -> Floats:

@@ -87,7 +87,7 @@ class TiltPolynomial(Fingerprinting):
             tilt = _tilt(readings.require("attitude_deg"))
             mended.flags[np.isnan(tilt).any(axis=1)] |= int(FixFlag.NO_FIT)
         if self.solver_.is_ambiguous:
-            mended.flags |= int(FixFlag.AMBIGUOUS)
+            mended.flags[:] |= int(FixFlag.AMBIGUOUS)
         distance_m = self.regressor_.predict(self._features(mended, np.nan_to_num(tilt)))
         return self.solver_.closed_form(np.maximum(distance_m, 0.0))
 

@@ -74,7 +74,7 @@ class ImageMethod(EarlyStopping, Fingerprinting):
         if self.ranges_ is None or self.range_shades_ is None:
             return pixels
         ranges = self.ranges_.mend(readings)
-        mended.flags |= ranges.flags
+        mended.flags[:] |= ranges.flags
         return np.hstack([pixels, self.range_shades_.apply(ranges.signatures)])
 
 
