@@ -14,7 +14,6 @@ from estimators.field.light import LightField
 from estimators.readings import Readings
 from optics.arrays import Floats
 
-_OVERSHOOT = 0.15
 _BODY_WEIGHT = 0.2
 _DETOUR_SHARE = 0.5
 """The rest of a detour is won back by the points that later join it."""
@@ -52,16 +51,25 @@ class Brief:
         """Return positions and attitudes, as the light field takes them."""
         return poses[:, :3], poses[:, 3:] if self.site.workspace.bounds[:, 3:].any() else None
 
-    def tests(self, count: int) -> Floats:
-        """Draw poses evenly over the workspace, to stand for where a receiver will be."""
-        return designs.halton(self.site.workspace, count, int(self.rng.integers(2**32)))
+    def shade(self, xyz_m: Floats) -> Floats:
+        """Return the chance [n, LEDs] of a shadow.
 
-    def candidates(self, count: int) -> Floats:
-        """Draw poses of which many lie on faces, edges and corners, where models err most."""
-        workspace, inner = self.site.workspace, self.tests(count)
-        low, high = workspace.bounds
-        outer = np.clip(inner + _OVERSHOOT * (2 * inner - low - high), low, high)
-        return np.where(workspace.is_free(outer[:, :3])[:, None], outer, inner)
+        Few rows outline a shadow poorly. But a keep-out box is often the thing that casts it, so
+        each box is taken to be as opaque as the rows behind it show.
+        """
+        seen_m = self.measured.room_xyz_m
+        is_shadowed = self.light.shade(seen_m) > 0.5
+        is_unexplained, chance = is_shadowed.copy(), np.zeros((len(xyz_m), len(self.leds_m)))
+        for box in self.site.workspace.keep_out:
+            is_behind = box.blocks(seen_m[:, None], self.leds_m)
+            opacity = (is_shadowed[is_behind].sum() + 0.5) / (is_behind.sum() + 1)
+            chance = np.maximum(chance, opacity * box.blocks(xyz_m[:, None], self.leds_m))
+            is_unexplained &= ~is_behind
+        return np.maximum(chance, self.light.shade(xyz_m) * is_unexplained.any(axis=0))
+
+    def draw(self, count: int) -> Floats:
+        """Draw fresh poses, evenly over the workspace."""
+        return designs.halton(self.site.workspace, count, int(self.rng.integers(2**32)))
 
     def pick(self, forecast: Forecast, candidates: Floats, count: int) -> list[int]:
         """Pick candidates one by one, each for the most gain per second of rig time."""

@@ -10,8 +10,8 @@ _SPARE_CANDIDATES = 300
 
 
 def choose(brief: Brief, count: int) -> Floats:
-    candidates = brief.candidates(_SPARE_CANDIDATES + count * 5 // 4)
-    forecast = _Forecast(brief, brief.tests(_TESTS), candidates)
+    candidates = brief.draw(_SPARE_CANDIDATES + count * 5 // 4)
+    forecast = _Forecast(brief, brief.draw(_TESTS), candidates)
     return candidates[brief.pick(forecast, candidates, count)]
 
 
@@ -27,7 +27,7 @@ class _Forecast:
         self._variance = np.einsum("ltt->lt", covariance)[:, :count] + noise[:, :count]
         self._covariance = covariance[:, :, count:].astype(np.float32)
         self._noise = noise[:, count:]
-        self._is_lit = 1 - light.shade(candidates[:, :3]).T
+        self._is_lit = 1 - brief.shade(candidates[:, :3]).T
         self._leverage = np.square(light.sensitivity(*brief.split(tests)) * light.unit).sum(1).T
 
     def gains(self) -> Floats:

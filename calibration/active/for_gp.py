@@ -17,6 +17,7 @@ from optics.arrays import Floats
 
 _TESTS = 1000
 _CANDIDATES = 400
+_OVERSHOOT = 0.1
 _MOST_AT_ONCE = 100
 _EXPLORATION = 0.6
 """The weight of the process's own variance, which covers what the light field has missed."""
@@ -31,8 +32,8 @@ def choose(representation: Representation, brief: Brief, count: int) -> Floats:
         step = min(max(len(known) // 2, 1), _MOST_AT_ONCE)
         model = GpPipeline(brief.leds_m, representation)
         model.fit(known.rss, known.room_xyz_m, **known.inputs())
-        candidates = brief.candidates(_CANDIDATES)
-        tests = _predicted(brief, brief.tests(_TESTS), is_noisy=True)
+        candidates = _candidates(brief)
+        tests = _predicted(brief, brief.draw(_TESTS), is_noisy=True)
         forecast = _Forecast(model, tests, _predicted(brief, candidates, is_noisy=False))
         poses = candidates[brief.pick(forecast, candidates, left if left < 1.3 * step else step)]
         known = Fingerprints.joined([known, _predicted(brief, poses, is_noisy=True)])
@@ -40,9 +41,19 @@ def choose(representation: Representation, brief: Brief, count: int) -> Floats:
     return chosen
 
 
+def _candidates(brief: Brief) -> Floats:
+    """Draw poses of which many lie on faces, edges and corners, so that no fix extrapolates."""
+    workspace, inner = brief.site.workspace, brief.draw(_CANDIDATES)
+    low, high = workspace.bounds
+    outer = np.clip(inner + _OVERSHOOT * (2 * inner - low - high), low, high)
+    return np.where(workspace.is_free(outer[:, :3])[:, None], outer, inner)
+
+
 def _predicted(brief: Brief, poses: Floats, *, is_noisy: bool) -> Fingerprints:
     light, (xyz_m, attitude_deg) = brief.light, brief.split(poses)
     rss, _ = light.predict(xyz_m, attitude_deg)
+    is_hidden = brief.rng.random(rss.shape) < brief.shade(xyz_m)
+    rss = np.where(is_hidden, light.shadowed(xyz_m, attitude_deg), rss)
     sigma = np.sqrt(light.noise_variance(xyz_m, attitude_deg))
     rss += is_noisy * sigma * brief.rng.standard_normal(rss.shape)
     return Fingerprints(brief.measured.led_names, rss, xyz_m, sigma, np.zeros(rss.shape, np.uint8))

@@ -36,10 +36,10 @@ _CANNOT_LEARN = (InputError, np.linalg.LinAlgError)
 def make_sampler(site: Site, recipe: Recipe) -> "LearningSampler":
     """Make the sampler for `--sampler active` or `--target-p95`, or say why there is none."""
     method, has_target = recipe.for_method or DEFAULT_METHOD, recipe.target_p95_m is not None
-    if recipe.sampler == "grid" or not (has_target or recipe.sampler == "active"):
-        raise InputError(
-            "--target-p95 needs --sampler halton or active; --for needs it or --sampler active"
-        )
+    if recipe.sampler != "active" and not has_target:
+        raise InputError("--for needs --sampler active or --target-p95")
+    if recipe.sampler == "grid":
+        raise InputError("a grid cannot stop early; --target-p95 needs --sampler halton or active")
     if method not in METHODS:
         raise InputError(f"unknown method {method!r}; `vlplab methods` lists them")
     if method in _MOVING:
@@ -109,7 +109,7 @@ class LearningSampler:
             return _CHOOSERS[self._method](brief, len(upcoming.chosen))
         except _CANNOT_LEARN as error:
             history.note(f"spreading the next {len(upcoming.chosen)} points evenly, as {error}")
-            return brief.tests(len(upcoming.chosen))
+            return brief.draw(len(upcoming.chosen))
 
     def _is_target_met(self, history: History, count: int) -> bool:
         if (target_m := self._recipe.target_p95_m) is None or not count:
