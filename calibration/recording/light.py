@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from calibration import spans
+from calibration.demodulation import Levels
 from calibration.meter import ToneMeter
 from calibration.reading import Meter, Reading
 from drivers.clock import Clock
@@ -28,7 +29,8 @@ def stream_light(meter: Meter, clock: Clock) -> Generator[Reading | None, None, 
     if not isinstance(meter, ToneMeter):
         while True:
             yield meter.read()
-    daq, taken = meter.daq, []
+    daq = meter.daq
+    taken: list[tuple[Capture, Levels]] = []
     try:
         for capture in _gapless(daq, clock) if is_gapless(type(daq)) else _triggered(daq):
             taken = [] if capture is None else [*taken, (capture, meter.measure(capture))]

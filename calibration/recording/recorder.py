@@ -110,7 +110,7 @@ class Recorder:
             began_s = min(began_s, block.time_s[0] - quota.period_s / 2)
             lasted_s = block.time_s - began_s + quota.period_s / 2
             allowed_s = quota.duration_s - logbook.duration_s + run.duration_s - quota.period_s / 2
-            due = np.searchsorted(lasted_s, allowed_s) + 1
+            due = int(np.searchsorted(lasted_s, allowed_s)) + 1
             count = int(min(due, len(block), quota.samples - logbook.samples))
             logbook.add_samples(run, block.take(slice(count)), float(lasted_s[count - 1]))
             self.report(run)

@@ -2,7 +2,6 @@
 
 import numpy as np
 from numpy.random import Generator
-from scipy.signal import lfilter
 
 from drivers.imus.role import GRAVITY_M_S2
 from optics.arrays import Floats
@@ -50,6 +49,8 @@ def sense(
 
 def _slow_error_deg(count: int, period_s: float, rng: Generator) -> Floats:
     """Gravity keeps pulling roll and pitch back; nothing does so for the yaw."""
+    from scipy.signal import lfilter
+
     kept = np.exp(-period_s / _TILT_WANDER_S)
     pushes = rng.normal(0, _TILT_WANDER_DEG, (count, 2))
     pushes[1:] *= np.sqrt(1 - kept**2)
