@@ -35,16 +35,16 @@ _BIAS = 0.002
 _POSE_M = 1e-4
 _TILT_DEG = 0.3
 _CLIENT = """
-import os, resource, sys
+import os, sys
 from pathlib import Path
+import psutil
 from db import Database
 from lab.campaigns import Recipe, collect, resume
 
 folder, points, seed = Path(sys.argv[1]), int(sys.argv[2]), int(sys.argv[3])
 def report(progress):
-    unit = 1e6 if sys.platform == "darwin" else 1e3
-    peak_mb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / unit
-    os.write(1, f"{progress.index} {progress.done} {peak_mb}{os.linesep}".encode())
+    resident_mb = psutil.Process().memory_info().rss / 1e6
+    os.write(1, f"{progress.index} {progress.done} {resident_mb}{os.linesep}".encode())
 with Database.open(folder / "soak.db", create=True) as database:
     is_begun = bool(database.campaign_names())
 if is_begun:
@@ -80,7 +80,7 @@ class _Trial:
     captured_xyz_m: list[Floats] = field(default_factory=list)
     """Where the carriage truly was at each capture."""
     memory_mb: list[float] = field(default_factory=list)
-    """The last client's peak, at each of its points."""
+    """The last client's resident size, at each of its points."""
     kills: int = 0
     give_ups: int = 0
     resets: int = 0
@@ -117,9 +117,9 @@ class _Trial:
                 killer.start()
             try:
                 for line in client.stdout or ():
-                    index, done, peak_mb = line.split()
+                    index, done, resident_mb = line.split()
                     self.acknowledged[int(index)] += 1
-                    self.memory_mb.append(float(peak_mb))
+                    self.memory_mb.append(float(resident_mb))
                     if rng.random() < 1 / self.fault_every:
                         self._inject(rng)
                     if int(done) >= killed_at and not killer.ident:
