@@ -78,6 +78,12 @@ class Database:
         query = select(schema.campaigns.c.name).order_by(schema.campaigns.c.id)
         return [name for (name,) in self._file.rows(query)]
 
+    def last_written(self) -> str | None:
+        """Return the name of the campaign that holds the newest row."""
+        query = select(schema.campaigns.c.name).join(schema.points)
+        rows = self._file.rows(query.order_by(schema.points.c.id.desc()).limit(1))
+        return rows[0].name if rows else None
+
     def campaign(self, name: str) -> Campaign:
         query = select(schema.campaigns).where(schema.campaigns.c.id == self._id(name))
         row = self._file.rows(query)[0]._asdict()

@@ -12,6 +12,8 @@ from lab.campaigns import Recipe, collect
 from lab.evaluation import Evaluation, evaluate
 from lab.output import duration
 from lab.presets import preset_text
+from lab.reports.comparison import comparison_report
+from lab.reports.pages import save
 
 TRAIN, TEST = "train", "test"
 METHODS = ("field", "gp-logd", "lambertian", "w3nn")
@@ -29,7 +31,7 @@ class Demo:
 
 
 def run_demo(out: Path, db_path: Path | None, tell: Callable[[str], object]) -> Demo:
-    """Collect two campaigns over the wire, train, compare, and leave the files in `out`."""
+    """Collect two campaigns over the wire, train, compare and report, leaving files in `out`."""
     if db_path is not None:
         with Database.open(db_path, create=True) as database:
             for name in _RECIPES:
@@ -54,7 +56,11 @@ def run_demo(out: Path, db_path: Path | None, tell: Callable[[str], object]) -> 
             tell(f"Training {method}")
             evaluations.append(evaluate(database, models.train(database, TRAIN, method), TEST))
         export(database, TRAIN, export_path)
-    return Demo(evaluations, [rig_path, db_path, export_path])
+        tell("Drawing the report")
+        report = comparison_report(database, evaluations, has_curves=True)
+    page, figures = folder / "report.html", folder / "figures"
+    save(report, page, figures)
+    return Demo(evaluations, [rig_path, db_path, export_path, figures / "error-cdf.png", page])
 
 
 def _fresh_folder(out: Path) -> Path:

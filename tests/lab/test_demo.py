@@ -10,6 +10,9 @@ def test_the_demo_does_the_whole_job(vlplab):
     assert mean_m["field"] < 0.5 * min(mean_m["gp-logd"], mean_m["w3nn"])
     exported = pd.read_csv("vlplab-demo/train.csv")
     assert len(exported) == 50 and set(exported.origin) == {"simulated"}
+    page = Path("vlplab-demo/report.html").read_text(encoding="utf-8")
+    assert "Simulated data" in page and 'id="learning-by-hours"' in page
+    assert Path("vlplab-demo/figures/error-cdf.png").read_bytes().startswith(b"\x89PNG")
 
 
 def test_a_second_run_leaves_the_first_alone(tmp_path):

@@ -1,0 +1,1 @@
+"""Reports and the live page. Both are a `document.Report`, drawn by the same code."""
