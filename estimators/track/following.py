@@ -11,11 +11,11 @@ from estimators.fixes import FixFlag
 from estimators.track import state as s
 from estimators.track.adapting import adapt_noise, adapt_strain, adapt_vigour
 from estimators.track.habits import Habits, usual_attitude
+from estimators.track.keeping import keep, twist_variance, write
 from estimators.track.motion import USUAL_VIGOUR, predict, start
 from estimators.track.rotations import (
     Quaternion,
     aimed,
-    dot,
     of_angles,
     product,
     rotated,
@@ -24,11 +24,9 @@ from estimators.track.rotations import (
 )
 from estimators.track.sensing import has_attitude
 from estimators.track.state import Belief, Output, Work
-from estimators.track.update import OUTLIER, correct
+from estimators.track.update import correct
 from optics.arrays import Floats, Ints
 
-PAUSE_S = 1.5
-"""After a longer gap the last pose says nothing."""
 _UNTIMED_S = 0.05
 _BOOSTS, _BOOST_COST = (0.0, 30.0, 3000.0), 6.0
 """Process noises to try on a reading that does not fit, and -2 log of the odds of each step up."""
@@ -65,6 +63,35 @@ def _tally(setting: Setting, belief: Belief, work: Work, row: Floats) -> tuple[i
 
 
 @helper
+def _weigh_search(
+    setting: Setting,
+    memory: Floats,
+    estimate: Floats,
+    found: Floats,
+    is_sound: bool,
+    is_wide: bool,
+    trouble: int,
+) -> tuple[bool, bool]:
+    """Say whether to start afresh from what a search found, and whether the track was lost.
+
+    The search must explain more LEDs than the track, by several or for several rows. One that
+    agrees with the track is of use only if it shows that the light has grown much noisier.
+    """
+    gap_m2 = spread_m2 = 0.0
+    for i in range(3):
+        gap_m2 += (found[t.XYZ + i] - estimate[s.XYZ + i]) ** 2
+        spread_m2 += found[t.COVARIANCE + 4 * i]
+    is_far = gap_m2 > (_FAR * setting.span_m) ** 2 + 9 * spread_m2
+    gain = trouble - found[t.BLOCKED] - (found[t.SPARE] < 2)
+    if not is_far:
+        gain -= 2 + trouble // 2 * (found[t.ADDED_NOISE] == 0)
+    memory[s.DOUBT] = memory[s.DOUBT] + gain if is_sound and gain > 0 else 0.0
+    is_young = memory[s.AGE] < _ESTABLISHED
+    is_start = memory[s.DOUBT] >= (1 if is_young else _ENOUGH_DOUBT)
+    return is_start or (is_sound and is_far and (is_wide or is_young)), is_far and not is_young
+
+
+@helper
 def _begin(
     setting: Setting, habits: Habits, memory: Floats, work: Work, row: Floats, found: Floats
 ) -> Quaternion:
@@ -75,7 +102,7 @@ def _begin(
         memory[i] = 0.0
     for i in range(6):
         memory[s.VIGOUR + i] = USUAL_VIGOUR[i]
-    memory[s.STRAIN], memory[s.ADDED_NOISE + 4] = 1.0, found[t.ADDED_NOISE]
+    memory[s.STRAIN], memory[s.ADDED_NOISE + s.LIGHT_SENSOR] = 1.0, found[t.ADDED_NOISE]
     for i in range(3):
         predicted[s.XYZ + i] = found[t.XYZ + i]
     if not has_attitude(row):
@@ -88,53 +115,6 @@ def _begin(
         predicted[s.IMU_TURN + 2] = heading
         q = product(turn(0.0, 0.0, -heading), q)
     return aimed(q, habits.mount, normal)
-
-
-@helper
-def _twist_variance(habits: Habits, covariance: Floats) -> float:
-    """Return the variance of the rotation about the photodiode's own axis."""
-    variance = 0.0
-    for i in range(3):
-        variance += habits.mount[i] * dot(vector_at(covariance[s.TURN + i], s.TURN), habits.mount)
-    return variance
-
-
-@helper
-def _keep(habits: Habits, belief: Belief, work: Work, q: Quaternion, is_blind: bool) -> None:
-    """Make the estimate the belief. A blind one has never been told its twist."""
-    posterior = work.matrices[s.POSTERIOR]
-    for i in range(3 if is_blind else 0):
-        for j in range(3):
-            posterior[s.TURN + i, s.TURN + j] += habits.mount[i] * habits.mount[j]
-    for i in range(len(posterior)):
-        belief.mean[i] = work.vectors[s.ESTIMATE, i]
-        for j in range(len(posterior)):
-            belief.covariance[i, j] = (posterior[i, j] + posterior[j, i]) / 2
-    for i in range(3):
-        belief.mean[s.TURN + i] = 0.0
-    for i in range(4):
-        belief.memory[s.QUATERNION + i] = q[i]
-    for at in range(len(work.left_out)):
-        belief.left_out[at] = work.left_out[at]
-
-
-@helper
-def _write(setting: Setting, belief: Belief, work: Work, output: Output, index: int) -> None:
-    fix, mean, states = output.fixes[index], belief.mean, len(belief.mean)
-    for i in range(3):
-        fix[s.FIX_XYZ + i] = mean[s.XYZ + i]
-        for j in range(3):
-            jitter_m2 = setting.errors.jitter_m2 * ((i == j) - setting.space[t.FLAT + i, j])
-            fix[s.FIX_COVARIANCE + 3 * i + j] = belief.covariance[i, j] + jitter_m2
-    for i in range(4):
-        fix[s.FIX_QUATERNION + i] = belief.memory[s.QUATERNION + i]
-    for i in range(states if len(output.corrections) else 0):
-        output.corrections[index, i] = work.vectors[s.CORRECTION, i]
-        if i < 3:
-            output.corrections[index, states + i] = mean[s.XYZ + i]
-        for which in range(3):
-            for j in range(states):
-                output.matrices[index, which, i, j] = work.matrices[which, i, j]
 
 
 @kernel
@@ -154,18 +134,17 @@ def follow(
 
     `searched` holds `Locator.solve`'s answers for some rows from `first` on, perhaps none.
     """
-    memory, span_m, posterior = belief.memory, setting.span_m, work.matrices[s.POSTERIOR]
-    estimate = work.vectors[s.ESTIMATE]
+    memory, prior, estimate = belief.memory, work.matrices[s.PRIOR], work.vectors[s.ESTIMATE]
     for index in range(first, len(rows)):
         row, has_search = rows[index], index - first < len(searched)
         dt = row[s.WHEN] - memory[s.TIME]
         dt = memory[s.INTERVAL] if math.isnan(dt) else dt
-        is_start = not (memory[s.AGE] and row[s.WHICH] == memory[s.SEQUENCE] and 0 <= dt < PAUSE_S)
-        is_start |= (
-            has_attitude(row) and _twist_variance(habits, belief.covariance) > _UNKNOWN_TWIST
+        is_start = not (
+            memory[s.AGE] and row[s.WHICH] == memory[s.SEQUENCE] and 0 <= dt < s.PAUSE_S
         )
+        is_start |= has_attitude(row) and twist_variance(habits, belief.covariance) > _UNKNOWN_TWIST
         flags = level = best = fresh = telling = out = missing = 0
-        least, boost, is_chosen, is_checked = math.inf, 0.0, False, is_start
+        least, boost, surprise, is_chosen, is_checked = math.inf, 0.0, 0.0, False, is_start
         q = (0.0, 0.0, 0.0, 1.0)
         while True:
             if is_start and not has_search:
@@ -177,16 +156,14 @@ def follow(
             else:
                 boost = _BOOSTS[level]
                 q = predict(setting, belief, work, dt, boost)
-            q, misfit, volume = correct(tables, setting, habits, memory, work, row, q)
+            q, misfit, cost, surprise = correct(tables, setting, habits, memory, work, row, q)
             if is_start:
                 break
             used, fresh, telling, out, missing = _tally(setting, belief, work, row)
             is_poor = not misfit < misfit_limit(float(used), 3.0)
             if not is_chosen and (level or fresh or is_poor):
                 # Try a brisker receiver before blaming an LED; then redo the likeliest.
-                cost = misfit + volume + level * _BOOST_COST
-                for at in range(len(work.left_out)):
-                    cost += OUTLIER**2 * (work.left_out[at] and work.measured[at, s.NOISE] > 0)
+                cost += level * _BOOST_COST
                 if cost < least:
                     best, least = level, cost
                 is_chosen = level == len(_BOOSTS) - 1
@@ -194,11 +171,7 @@ def follow(
                     level = best if is_chosen else level + 1
                     continue
 
-            is_wide = (
-                not posterior[0, 0] + posterior[1, 1] + posterior[2, 2] < (_WIDE * span_m) ** 2
-            )
-            prior = work.matrices[s.PRIOR]
-            is_wide |= prior[0, 0] + prior[1, 1] + prior[2, 2] > (_WIDE * span_m) ** 2
+            is_wide = not prior[0, 0] + prior[1, 1] + prior[2, 2] < (_WIDE * setting.span_m) ** 2
             is_unfit = not misfit < misfit_limit(float(used), 6.0)
             flags = _NO_FIT * is_unfit
             is_due = out > 0 and (fresh > 0 or memory[s.UNCHECKED] >= _CHECK_EVERY)
@@ -207,21 +180,15 @@ def follow(
                 break
             if not has_search:
                 return index
-            found, gap_m2 = searched[index - first], 0.0
-            for i in range(3):
-                gap_m2 += (found[i] - estimate[i]) ** 2
-            spread_m2 = found[t.COVARIANCE] + found[t.COVARIANCE + 4] + found[t.COVARIANCE + 8]
-            is_far = gap_m2 > (_FAR * span_m) ** 2 + 9 * spread_m2
-            gain = out + _ENOUGH_DOUBT * is_unfit - found[t.BLOCKED] - (found[t.SPARE] < 2)
-            gain -= 0 if is_far else 2 + out // 2 * (found[t.ADDED_NOISE] == 0)
+            trouble = out + _ENOUGH_DOUBT * is_unfit
             is_sound = not searched_flags[index - first] & _FAILED
-            memory[s.DOUBT] = memory[s.DOUBT] + gain if is_sound and gain > 0 else 0.0
-            is_young = memory[s.AGE] < _ESTABLISHED
-            is_start = memory[s.DOUBT] >= (1 if is_young else _ENOUGH_DOUBT)
-            is_start |= not misfit < math.inf or (is_sound and is_far and (is_wide or is_young))
+            is_start, is_lost = _weigh_search(
+                setting, memory, estimate, searched[index - first], is_sound, is_wide, trouble
+            )
+            is_start |= not misfit < math.inf
             if not is_start:
                 break
-            flags = _LOST if is_far and not is_young else 0
+            flags = _LOST * is_lost
 
         if is_start:
             flags |= searched_flags[index - first]
@@ -237,12 +204,12 @@ def follow(
                 margin_m = setting.space[t.GAP, i]
                 low_m, high_m = setting.space[t.LOW, i], setting.space[t.HIGH, i]
                 estimate[i] = min(max(estimate[i], low_m - margin_m), high_m + margin_m)
-        _keep(habits, belief, work, q, is_start and not has_attitude(row))
+        keep(habits, belief, work, q, is_start and not has_attitude(row))
         is_timed = not math.isnan(row[s.WHEN])
         memory[s.TIME] = row[s.WHEN] if is_timed or is_start else memory[s.TIME] + dt
         memory[s.INTERVAL], memory[s.SEQUENCE] = dt, row[s.WHICH]
         memory[s.UNCHECKED] = 0.0 if is_checked else memory[s.UNCHECKED] + 1
-        _write(setting, belief, work, output, index)
+        write(setting, belief, work, output, index)
         for i in range(3 * is_start):
             # A lone reading gets the search's answer, which weighed more alternatives.
             output.fixes[index, s.FIX_XYZ + i] = searched[index - first, t.XYZ + i]
@@ -250,7 +217,7 @@ def follow(
                 output.fixes[index, s.FIX_COVARIANCE + j] = searched[
                     index - first, t.COVARIANCE + j
                 ]
-        if _twist_variance(habits, belief.covariance) > _UNKNOWN_TWIST:
+        if twist_variance(habits, belief.covariance) > _UNKNOWN_TWIST:
             flags |= _YAW_UNOBSERVED
-        output.flags[index] = flags
+        output.flags[index], output.fixes[index, s.FIX_SURPRISE] = flags, surprise
     return len(rows)

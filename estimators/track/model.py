@@ -12,6 +12,7 @@ from estimators.field.space import farthest_rows
 from estimators.fixes import Fixes
 from estimators.readings import MissingInputError, Readings
 from estimators.track.habits import Habits
+from estimators.track.lag import find_imu_lag_s, with_imu_moved
 from estimators.track.tracker import Tracker
 from optics.arrays import Floats, Ints
 from optics.errors import InputError
@@ -41,7 +42,7 @@ class Track(Field):
             raise InputError(f"step takes one reading, not {len(reading)}; use locate for many")
         live = self._live
         if live is None or live.locator is not self.locator_ or live.uses_imu != self.imu:
-            live = self._live = self._tracker()
+            live = self._live = self.tracker()
         return self._guard(live.filter(reading))
 
     def reset(self) -> None:
@@ -64,17 +65,22 @@ class Track(Field):
             raise MissingInputError("this method needs rss in a linear unit, not in decibels")
 
     def _locate(self, readings: Readings) -> Fixes:
-        tracker, order = self._tracker(), _order(readings)
-        fixes = (tracker.smooth if self.smooth else tracker.filter)(readings.take(order))
+        tracker, order = self.tracker(), run_order(readings)
+        readings = readings.take(order)
+        if self.smooth:
+            fixes = tracker.smooth(with_imu_moved(readings, find_imu_lag_s(tracker, readings)))
+        else:
+            fixes = tracker.filter(readings)
         back = np.argsort(order)
         return Fixes(*(getattr(fixes, column.name)[back] for column in fields(Fixes)))
 
-    def _tracker(self) -> Tracker:
+    def tracker(self) -> Tracker:
+        """Return a filter that has seen no readings."""
         assert self.locator_
         return Tracker.of(self.locator_, self.habits_, self.imu)
 
 
-def _order(readings: Readings) -> Ints:
+def run_order(readings: Readings) -> Ints:
     """Bring each sequence's rows together, and sort them by time if they have been shuffled.
 
     A clock that goes back only now and then marks one run after another.

@@ -15,6 +15,9 @@ GAIN, RANGE_OFFSET, MODEL_ERROR = 25, 26, 27
 """What all LEDs share in one reading; then the field's error for each LED, in its own sigmas."""
 POSE = 6
 
+PAUSE_S = 1.5
+"""After a longer gap the last pose says nothing."""
+
 ATTITUDE, GYRO, ACCEL, LEAN, LIGHT = 0, 3, 6, 9, 11
 """The measurements. LEAN is the habit of leaning as in training. Ranges follow the light."""
 LIGHT_SENSOR = 4

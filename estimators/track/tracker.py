@@ -55,6 +55,11 @@ class Tracker:
             flags.append(output.flags[:count])
         return self._fixes(np.concatenate(fixes), np.concatenate(flags))
 
+    def surprise(self, readings: Readings) -> float:
+        """Return -2 log of the light's likelihood, which needs no known position."""
+        fresh = self.of(self.locator, self.habits, self.uses_imu)
+        return float(fresh._follow(readings, is_kept=False).fixes[:, s.FIX_SURPRISE].sum())
+
     def _follow(self, readings: Readings, is_kept: bool) -> Output:
         rows, locator = self._rows(readings), self.locator
         output = Output.of(len(rows), len(self.belief.mean), is_kept)
