@@ -37,16 +37,7 @@ class Estimator(RegressorMixin, BaseEstimator, ABC):
 
     def fit(self, rss: ArrayLike, positions: ArrayLike, **inputs: Any) -> Self:
         """Learn from readings at known positions. `Readings` lists the optional inputs."""
-        readings = Readings.of(rss, **inputs)
-        room_xyz_m = np.atleast_2d(as_numbers(positions, "positions"))
-        if room_xyz_m.shape != (len(readings), 3):
-            raise InputError(
-                f"positions must be [{len(readings)}, 3], not {list(room_xyz_m.shape)}"
-            )
-        if np.isnan(room_xyz_m).any():
-            raise InputError("a training position is NaN; leave out the rows with no position")
-        if np.isnan(readings.rss).all() and readings.range_diff_m is None:
-            raise InputError("there are no readings to train on")
+        readings, room_xyz_m = self._labelled(rss, positions, inputs)
         self.n_features_in_ = readings.rss.shape[1]
         if self.leds is not None:
             self._led_positions()
@@ -64,6 +55,22 @@ class Estimator(RegressorMixin, BaseEstimator, ABC):
     def predict(self, rss: ArrayLike, **inputs: Any) -> Floats:
         """Return `locate`'s positions."""
         return self.locate(rss, **inputs).position
+
+    @staticmethod
+    def _labelled(
+        rss: ArrayLike, positions: ArrayLike, inputs: dict[str, Any]
+    ) -> tuple[Readings, Floats]:
+        readings = Readings.of(rss, **inputs)
+        room_xyz_m = np.atleast_2d(as_numbers(positions, "positions"))
+        if room_xyz_m.shape != (len(readings), 3):
+            raise InputError(
+                f"positions must be [{len(readings)}, 3], not {list(room_xyz_m.shape)}"
+            )
+        if np.isnan(room_xyz_m).any():
+            raise InputError("a training position is NaN; leave out the rows with no position")
+        if np.isnan(readings.rss).all() and readings.range_diff_m is None:
+            raise InputError("there are no readings to train on")
+        return readings, room_xyz_m
 
     def _bound(self, room_xyz_m: Floats) -> None:
         low, high = room_xyz_m.min(axis=0), room_xyz_m.max(axis=0)

@@ -33,7 +33,7 @@ class Levels:
     def of(cls, readings: Readings, room_xyz_m: Floats) -> Self:
         rss = readings.rss
         heard = rss[~np.isnan(rss)]
-        is_decibel = bool(np.count_nonzero(heard < 0) > 0.9 * heard.size)
+        is_decibel = are_decibels(rss)
         if not (is_decibel or (heard > 0).any()):
             raise MissingInputError("this method needs rss, and these data hold no signal")
         is_live = ~np.isnan(rss).all(axis=0)
@@ -71,6 +71,11 @@ class Levels:
         if readings.flags is not None:
             is_suspect |= (readings.flags[:, self.is_live] & _UNTRUSTED) > 0
         return plausible, is_suspect
+
+
+def are_decibels(rss: Floats) -> bool:
+    """Say whether readings are levels such as dBm, which are nearly all negative."""
+    return bool(np.count_nonzero(rss < 0) > 9 * np.count_nonzero(rss >= 0))
 
 
 def _linear_floor(heard: Floats, noise: Floats | None, is_nan_weak: bool) -> float:

@@ -101,16 +101,21 @@ def show_dry_run(db_path: Path, rig_text: str, name: str, recipe: Recipe, as_jso
     )
 
 
-def run_on_console(job: Callable[..., Outcome], as_json: bool) -> None:
+def run_job(job: Callable[..., Outcome]) -> Outcome:
     """Run `collect` or `resume`. An exit for a signal has the status that a shell would give."""
     display = Display()
     try:
-        outcome = job(report=display.report, tell=display.tell)
+        return job(report=display.report, tell=display.tell)
     except Halted as halt:
         display.tell(f"Stopped safely, {halt}.")
         raise click.exceptions.Exit(halt.exit_code) from None
     finally:
         display.draw("")
+
+
+def run_on_console(job: Callable[..., Outcome], as_json: bool) -> None:
+    """Run a job, and print how it ended."""
+    outcome = run_job(job)
     if as_json:
         output.print_json(asdict(outcome))
     else:

@@ -42,7 +42,7 @@ def _linearise(work: Work, trial: Floats, errors: t.Errors, floor: float, tilts:
     """Turn the light at the trial's pose into each LED's residual, variance and slopes."""
     reading, light, (east, north) = work.reading, work.light, tilts
     trial[t.COST] = trial[t.PRIOR_COST]
-    trial[t.BLOCKED] = trial[t.TELLING] = 0.0
+    trial[t.BLOCKED] = trial[t.TELLING] = trial[t.FAR_FETCHED] = 0.0
     for led in range(len(reading)):
         rss, direct, diffuse = reading[led, t.RSS], light[led, DIRECT], light[led, DIFFUSE]
         variance = reading[led, t.NOISE] + errors.model_scale * light[led, VARIANCE]
@@ -54,6 +54,7 @@ def _linearise(work: Work, trial: Floats, errors: t.Errors, floor: float, tilts:
             if rss < diffuse + direct / 2 and direct * direct > 9 * variance and floor < direct:
                 lit, variance = 0.0, variance + hidden
                 trial[t.BLOCKED] += 1
+                trial[t.FAR_FETCHED] += light[led, SHADE] < _LEAST_SHADE
             trial[t.COST] -= 2 * math.log(1 - shade if lit else shade)
         mean = lit * direct + diffuse
         residual = rss - (1 + trial[t.GAIN]) * mean
@@ -138,7 +139,7 @@ def _gather(setting: Setting, work: Work, trial: Floats, count: int) -> float:
         beyond_m = min(max(trial[i], low_m), high_m) - trial[i]
         if beyond_m and gap_m:
             # A heavy tail: readings that insist on a place outside get their way.
-            stiffness = 1 / ((gap_m / 3) ** 2 + beyond_m**2 / 5)
+            stiffness = 1 / ((gap_m / 3) ** 2 + beyond_m**2 / 5) + 4 / setting.span_m**2
             system[i, i] += stiffness
             system[i, 6] += stiffness * beyond_m
             overshoot += stiffness * beyond_m**2
@@ -262,14 +263,17 @@ def descend(tables: Tables, setting: Setting, work: Work, given: Vector, trial: 
 def weigh(setting: Setting, work: Work, trial: Floats, count: int) -> None:
     """Complete the cost of a trial that has just descended, by Laplace's approximation."""
     reading, cost = work.reading, trial[t.COST]
+    trial[t.FAR_FETCHED] = trial[t.FAR_FETCHED] > 1 and trial[t.SPARE] < 1
     for led in range(len(reading)):
         rss = reading[led, t.RSS]
         if trial[t.SCORES + led] < 0:
             # It might have read anything. Too much light is rarer than too little.
             mean = reading[led, t.SLOPES + t.GAIN]
             cost += 2 * math.log(max(abs(mean), abs(rss)) + 0.01) if rss > setting.floor else 0.0
-            cost += (6.0 if trial[t.SPARE] > 1 else 1e4) if rss > mean else 0.0
+            cost += (4.0 if trial[t.SPARE] > 1 else 7.0) if rss > mean else 0.0
             trial[t.BLOCKED] += 1
+            if trial[t.SPARE] < (2 if rss > mean else 1):
+                trial[t.FAR_FETCHED] = 1.0
         elif rss > setting.floor:
             cost += math.log(2 * math.pi / reading[led, t.WEIGHT])
     volume = trial[t.LIFT_VARIANCE] ** (3 - setting.dimensions)

@@ -23,7 +23,7 @@ SPREADS = np.array([2.0] * 6 + [0.4] + [0.05] * 4 + [0.15, 0.15, 0.3])
 """Of their priors."""
 
 SIDE = 13
-_USUAL_GAPS = np.array([0.05, 0.05, 0.05, 0.05, 0.05, 0.01])
+_USUAL_GAPS = np.array([0.1, 0.1, 0.1, 0.1, 0.1, 0.01])
 """Of the span."""
 _FACES = np.zeros((6, COUNT))
 _FACES[:4, WALLS], _FACES[:4, EACH_WALL], _FACES[4, FLOOR], _FACES[5, CEILING] = 1, np.eye(4), 1, 1

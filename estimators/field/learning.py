@@ -102,6 +102,9 @@ def fit_roughly(physics: p.Physics, data: Observations, spreads: priors.Spreads)
         if index < 3:
             # The fit is still too poor to say that anything is wrong for certain.
             screened = Screen.trusting(data)
+            variance = (
+                expected.variance + screened.extra_variance + (data.rss.T - expected.lit) ** 2 / 4
+            )
         columns = Linearised.of(physics, data.xyz_m, data.axes).columns(screened)
         prior = prior_variances(physics, spreads, priors.TYPICAL)
         solution = Solution.of(physics, prior, columns, columns / variance[..., None], 1 / variance)

@@ -19,6 +19,15 @@ from optics.pose import rotation_matrix
 _SURVEY_ERROR = 0.005
 """Of the span, if not stated. The fit revises it."""
 _STEP = 1e-4
+_MOST_READINGS = 160_000
+"""Rows times LEDs. More would cost memory and teach the processes nothing."""
+
+
+def affordable(readings: Readings, xyz_m: Floats) -> tuple[Readings, Floats]:
+    """Return the rows, or a random part of them if they are very many."""
+    rows = np.random.default_rng(0).permutation(len(xyz_m))
+    rows = np.sort(rows[: _MOST_READINGS // readings.rss.shape[1]])
+    return readings.take(rows), xyz_m[rows]
 
 
 @dataclass(frozen=True)
@@ -47,7 +56,7 @@ class LightField:
         spreads = Spreads.of(
             _SURVEY_ERROR * span_m if survey_error_m is None else survey_error_m,
             readings.attitude_deg is None or readings.reference_attitude_deg is not None,
-            is_level=data.axes[:, :, 2].std(axis=0).max() < 0.03,
+            is_level=data.is_level,
         )
         posterior = Posterior.fit(data, learning.first_guess(data, leds_m, span_m), spreads, None)
         return cls(unit, receiver, Space.of(xyz_m[~posterior.is_row_wrong], span_m), posterior)

@@ -26,6 +26,8 @@ from optics.arrays import Floats, Ints
 _ABSENT = np.empty((0, 0))
 _PROBED_NOISE = (0.03, 0.003, 0.0)
 _SAFE_MARGIN = 20.0
+_PLAIN_WALL = 0.2
+"""A wall that reflects this much shows where it stands, and no fix should lie behind it."""
 _NOISELESS, _GOOD_RECEIVER = 3e-5**2, 1e-3**2
 """Training rows free of noise were computed, and say nothing of a real receiver's."""
 
@@ -48,9 +50,13 @@ class Locator:
         holding = Holding.of(posterior, readings, errors.wobble)
         tables = tabulate(posterior, space)
         data, physics = posterior.data, posterior.physics
+        gap_m = space.gap_m.copy()
+        if (room := physics.enclosure) and room.reflectance[:4].min() > _PLAIN_WALL:
+            to_wall_m = np.abs(room.box_m - [space.low_m, space.high_m]).max(axis=0)
+            gap_m[:2] = np.minimum(gap_m, 1.5 * to_wall_m + 0.005 * space.span_m)[:2]
         metered = np.median(data.variance, axis=0)
         setting = Setting(
-            np.vstack([space.low_m, space.high_m, space.gap_m, space.centre_m, space.flat]),
+            np.vstack([space.low_m, space.high_m, gap_m, space.centre_m, space.flat]),
             fit_anchors(readings.range_diff_m, data.xyz_m, physics.xyz_m, posterior.led_sigma_m),
             metered if metered.any() or errors.noise > _NOISELESS else metered + _GOOD_RECEIVER,
             space.dimensions,
@@ -59,12 +65,27 @@ class Locator:
             receiver.ceiling / light.unit,
             errors,
         )
-        starts = Starts.of(tables, space, physics.normals(data.axes))
+        starts = Starts.of(tables, space, physics.normals(data.axes), bool(physics.enclosure))
         return (
             cls(light.unit, receiver, holding, tables, setting, starts)
             ._probed()
             ._corrected(readings, data.xyz_m)
         )
+
+    def changed(self, light: LightField, shift_m: Floats, variance: float) -> Self:
+        """Follow a recalibrated field, given its LEDs' shifts and its added relative variance."""
+        posterior, errors = light.posterior, self.setting.errors
+        anchors = self.setting.anchors.copy()
+        anchors[:, :3] += shift_m
+        errors = errors._replace(flicker=errors.flicker + variance)
+        tables, setting = (
+            tabulate(posterior, light.space),
+            self.setting._replace(anchors=anchors, errors=errors),
+        )
+        starts = Starts.of(
+            tables, light.space, self.starts.normals, bool(posterior.physics.enclosure)
+        )
+        return replace(self, tables=tables, setting=setting, starts=starts)._probed()
 
     def locate(self, readings: Readings) -> Fixes:
         answers, flags = self.solve(readings)

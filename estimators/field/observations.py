@@ -95,6 +95,11 @@ class Observations:
             is_usable & (rss == receiver.floor),
         )
 
+    @property
+    def is_level(self) -> bool:
+        """Whether the receiver always faced the same way, to within a degree or two."""
+        return bool(self.axes[:, :, 2].std(axis=0).max() < 0.03)
+
     def __len__(self) -> int:
         return len(self.rss)
 

@@ -84,7 +84,7 @@ def pool(setting: t.Setting, trials: Floats, count: int, answer: Floats) -> int:
             answer[t.COVARIANCE + 3 * i + j] += blur_m2 * free
     return (
         _TOO_FEW_LEDS * (best[t.TELLING] < setting.dimensions)
-        + _NO_FIT * (not best[t.MISFIT] < misfit_limit(best[t.SPARE], 4.5))
+        + _NO_FIT * (best[t.FAR_FETCHED] > 0 or best[t.MISFIT] > misfit_limit(best[t.SPARE], 4.5))
         + _AMBIGUOUS * (answer[t.MARGIN] < _CLOSE_CALL)
         + _LED_LEFT_OUT * (best[t.BLOCKED] > 0)
     )

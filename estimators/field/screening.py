@@ -89,7 +89,8 @@ def screen(data: Observations, expected: Expectation, is_in_view: Bools) -> Scre
     is_row_wrong = (is_gross & (surprise > 0)).any(axis=0) & (
         is_gross.sum(axis=0) >= np.maximum(2, 0.4 * (is_usable & ~is_censored).sum(axis=0))
     )
-    is_shadowed = is_in_view & (expected.darkness(data) > _VOTE) & ~is_row_wrong
+    darkness = expected.darkness(data) * is_in_view
+    is_shadowed = (darkness > _VOTE) & ~is_row_wrong
 
     # Expectation propagation: the Gaussian reading that moves the mean and the variance
     # as "at most the floor" does.
@@ -98,6 +99,7 @@ def screen(data: Observations, expected: Expectation, is_in_view: Bools) -> Scre
     target = np.where(is_censored, mean - sigma / (hazard + bounded), rss)
     extra = np.where(is_censored, 1 / (hazard * (hazard + bounded)) - 1, 0.0)
     extra = expected.variance * (extra + np.maximum((surprise**2 / 10) ** 2 - 1, 0.0))
-    extra[is_shadowed | is_row_wrong | ~is_usable] = IGNORED
+    # A likely shadow is left out too: once a process bends to one, it never shows again.
+    extra[(darkness > _VOTE / 4) | is_row_wrong | ~is_usable] = IGNORED
     is_wrong = (is_gross | is_row_wrong) & is_usable & ~is_shadowed
     return Screen(target, np.minimum(extra, IGNORED), is_shadowed, is_wrong)

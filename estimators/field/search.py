@@ -22,12 +22,12 @@ WIDE_TILT = 0.15**2
 _LED_LEFT_OUT = int(FixFlag.LED_LEFT_OUT)
 _ON_PLANE, _LIFT = 1e-6, 0.03
 """Of the span."""
-_MOST_NOISE, _MOST_NOISE_IF_TOLD, _SLIGHT_NOISE = 0.04**2, 0.01**2, 0.008**2
+_MOST_NOISE, _MOST_NOISE_IF_TOLD, _SLIGHT_NOISE = 0.02**2, 0.008**2, 0.008**2
 """In the model's unit, which is a typical reading of the brightest LED."""
 _TILTS = (math.radians(1.0) ** 2, math.radians(3.0) ** 2, math.radians(8.0) ** 2)
 _SHADE = 0.02
 _NOISE_COST, _NOISE_COST_IF_TOLD, _TILT_COST, _LIFT_COST, _WRONG_LED_COST = 4.0, 6.0, 5.0, 6.0, 11.0
-_OTHER_STARTS, _SUSPECTS, _MOST_WRONG_LEDS = 4, 6, 4
+_OTHER_STARTS, _SUSPECTS, _LAST_STAGE = 4, 6, 6
 
 
 class Asked(NamedTuple):
@@ -160,19 +160,23 @@ def locate_each(
             may_tilt = is_told or held[4] > 0 or spare > 2
             is_odd = added > _SLIGHT_NOISE or (added > 0 and may_tilt) or trial[t.BLOCKED] > 0
             is_alone = not missing and spare > 0 and noise + added < starts.safe_noise[node]
+            is_alone &= trial[t.COST] < trial[t.MISFIT] + trial[t.PRIOR_COST] + 1.0
             if planned == 1 and is_alone and not is_odd and not ranges:
                 break
             weigh(setting, work, trial, unknowns)
             if added:
                 trial[t.COST] += _NOISE_COST_IF_TOLD if is_told else _NOISE_COST
+                trial[t.COST] += 1.5 * math.log(1 + added / _SLIGHT_NOISE)
 
-            while done == planned and stage < 2 + _MOST_WRONG_LEDS:
+            while done == planned and stage <= _LAST_STAGE:
                 best = cheapest(trials, done)
                 spare, added = trials[best, t.SPARE], trials[best, t.ADDED_NOISE]
                 is_poor = added > 0 or trials[best, t.MISFIT] > misfit_limit(spare, 2.3)
-                if stage == 0 and (not is_alone or is_wide or added > _SLIGHT_NOISE):
+                is_open = not is_alone or is_wide or added > _SLIGHT_NOISE
+                if (stage == 0 and is_open) or (stage == _LAST_STAGE and trials[best, t.BLOCKED]):
+                    again = t.SCAN_FOR_SHADOWS if trials[best, t.LEAST_SHADE] else t.SCAN
                     for index in range(_OTHER_STARTS):
-                        start = t.SCAN if is_wide and not index else t.NEXT_NODE
+                        start = again if (is_wide or stage) and not index else t.NEXT_NODE
                         _branch(trials, planned, best, start, 0.0)
                         planned += 1
                 elif stage == 1:
@@ -181,7 +185,7 @@ def locate_each(
                             (_LIFT * span_m) ** 2 if ranges and setting.dimensions < 3 else 0.0
                         )
                         cost = _TILT_COST if spare > 2 else 2.5 * _TILT_COST
-                        cost = 0.0 if ranges and not held[4] else cost
+                        cost = -1.0 if ranges and not held[4] else cost
                         planned = _plan_poses(trials, planned, best, lift_m2, cost)
                     if is_poor or trials[best, t.BLOCKED] > 0:
                         for index in range(3):
@@ -191,7 +195,7 @@ def locate_each(
                             planned += 1
                     if is_poor and spare > 1:
                         planned = _plan_without(trials, planned, best, _SUSPECTS)
-                elif stage > 1 and is_poor and spare > 2:
+                elif 1 < stage < _LAST_STAGE and is_poor and spare > 2:
                     planned = _plan_without(trials, planned, best, 2)
                 stage += 1
         flags[row] = pool(setting, trials, done, answers[row]) | (_LED_LEFT_OUT if missing else 0)

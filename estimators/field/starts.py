@@ -18,7 +18,7 @@ _NODES = (400, 6000)
 _NODE_BITS = 16
 _NORMALS = 12
 _LIKE_REST = math.cos(math.radians(2.0))
-_APART_CELLS = 1.6
+_APART_CELLS = 1.2
 
 
 class Starts(NamedTuple):
@@ -36,10 +36,11 @@ class Starts(NamedTuple):
     cell_m: float
 
     @classmethod
-    def of(cls, tables: Tables, space: Space, normals: Floats) -> Self:
+    def of(cls, tables: Tables, space: Space, normals: Floats, is_walled: bool) -> Self:
+        """Lay out the nodes; more where bright walls fold the field in the corners."""
         size_m = space.high_m - space.low_m
         cells = np.prod(np.maximum(size_m / (_CELL * space.span_m), 1.0))
-        shape = grid_shape(size_m, int(np.clip(cells, *_NODES)))
+        shape = grid_shape(size_m, int(np.clip(cells * (1 + 2 * is_walled), *_NODES)))
         inset_m = size_m / shape / 2
         xyz_m = space.project(grid(space.low_m + inset_m, space.high_m - inset_m, shape))
         rest = np.array(tables.rest)

@@ -12,11 +12,11 @@ from optics.arrays import Floats, Ints
 
 XYZ, TILT, GAIN, NORMAL, COVARIANCE = 0, 3, 5, 6, 9
 """Columns of a trial: the six unknowns, the normal that they give, and the position's 3 x 3."""
-MISFIT, SPARE, TELLING, COST, ADDED_NOISE, BLOCKED, MARGIN = range(18, 25)
+MISFIT, SPARE, TELLING, COST, ADDED_NOISE, BLOCKED, FAR_FETCHED, MARGIN = range(18, 26)
 """Its chi-square, degrees of freedom, readings that bear on the position, -2 log evidence, the
-variance of the noise that it had to assume, how many LEDs it did without and, once the trials
-are pooled, by how much more the best one elsewhere costs."""
-START, TILT_VARIANCE, LIFT_VARIANCE, MOST_NOISE, LEAST_SHADE, PRIOR_COST, SCORES = range(25, 32)
+variance of the noise that it had to assume, how many LEDs it did without, 1 if too few were left
+to bear that out and, once the trials are pooled, the extra cost of the best one elsewhere."""
+START, TILT_VARIANCE, LIFT_VARIANCE, MOST_NOISE, LEAST_SHADE, PRIOR_COST, SCORES = range(26, 33)
 """What it believes. From SCORES on stands each LED's misfit, or -1 for an LED to leave out."""
 STAY, NEXT_NODE, SCAN, SCAN_FOR_SHADOWS = range(4)
 """Values of START."""
