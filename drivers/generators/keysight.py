@@ -6,7 +6,6 @@ from drivers.generators.scpi import ScpiGenerator, Settings
 
 class Keysight33500(ScpiGenerator):
     MODEL = r"33[56]\d(\d)[AB]"
-    ALIGN = "PHAS:SYNC"
     REFERENCE = "ROSC:SOUR"
 
     def _choose_reference(self, is_external: bool) -> None:

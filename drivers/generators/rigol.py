@@ -1,6 +1,6 @@
 """Rigol DG1000Z. It clamps a bad value without an error, so only read-back proves a setting."""
 
-from drivers.errors import LinkError, SetupError
+from drivers.errors import LinkError
 from drivers.generators.scpi import ScpiGenerator
 
 
@@ -8,15 +8,8 @@ class RigolDg1000z(ScpiGenerator):
     MODEL = r"DG10\d(2)Z"
     ROOT = ":"
     OUTPUT = ":OUTP{n}"
-    ALIGN = ":SOUR1:PHAS:INIT"
     REFERENCE = "SYST:ROSC:SOUR"
     IS_AM_WITHIN_AMPLITUDE = True
-
-    def align_phases(self) -> None:
-        states = (f":SOUR{n}:{kind}:STAT?" for n in self.channels for kind in ("AM", "FM"))
-        if any(self.link.query(state) != "OFF" for state in states):
-            raise SetupError(f"{self.link.label} cannot align phases while a channel is modulated")
-        super().align_phases()
 
     def _choose_reference(self, is_external: bool) -> None:
         # Not every firmware is known to have this command, so it is sent only when needed.

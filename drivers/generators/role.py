@@ -17,7 +17,3 @@ class Generator(Instrument):
     @abstractmethod
     def darken(self, channel: int) -> None:
         """Switch one output off and confirm it."""
-
-    @abstractmethod
-    def align_phases(self) -> None:
-        """Restart this instrument's channels together."""

@@ -14,10 +14,9 @@ _UNIT = re.compile(r"(?<=\d)(HZ|V|S|VRMS|DBM|%)$")
 class SiglentSdg(VisaGenerator):
     MODEL = r"SDG[12]\d\d(2)X"
     OUTPUT = "C{n}:OUTP"
-    ALIGN = "EQPHASE"
 
     def _choose_reference(self, is_external: bool) -> None:
-        # Only this mode has a phase to set or to align.
+        # Only this mode has a phase to set.
         self.link.write("MODE PHASELOCKED")
         self._require("MODE", "PHASE", self._ask("MODE")[0])
         if is_external:

@@ -16,7 +16,6 @@ class TektronixAfg(ScpiGenerator):
     OFFSET = "SOUR{n}:VOLT:LEV:IMM:OFFS"
     PHASE = "SOUR{n}:PHAS:ADJ"
     DUTY = None
-    ALIGN = "SOUR1:PHAS:INIT"
     REFERENCE = "SOUR:ROSC:SOUR"
 
     def _lifted_limits(self, levels: Levels) -> Settings:

@@ -28,7 +28,6 @@ class VisaGenerator(Generator):
     """Matches the model field of `*IDN?`. The group is the digit that is even on two channels."""
     OUTPUT: ClassVar[str]
     """Switches channel `{n}` when followed by ON or OFF."""
-    ALIGN: ClassVar[str]
     IS_AM_WITHIN_AMPLITUDE: ClassVar[bool] = False
     """Whether the family's AM is known never to swing past the set amplitude."""
 
@@ -84,11 +83,6 @@ class VisaGenerator(Generator):
     def darken(self, channel: int) -> None:
         self._require_channel(channel)
         self._switch_off(channel)
-
-    def align_phases(self) -> None:
-        if len(self.channels) > 1:
-            self.link.write(self.ALIGN)
-            self.link.await_done()
 
     @abstractmethod
     def _choose_reference(self, is_external: bool) -> None:

@@ -39,16 +39,13 @@ class _ScpiGenerator(GeneratorEmulator):
     HEADERS: ClassVar[dict[str, str]]
     """The channel's setting behind each header."""
     NUMBER: ClassVar[str]
-    ALIGN: ClassVar[tuple[str, ...]]
     SWITCH: ClassVar[tuple[str, str]] = ("0", "1")
     POLARITY: ClassVar[tuple[str, str]] = ("NORM", "INV")
     reference_header: str | None
 
     def interpret(self, key: str, n: int, argument: str) -> Reply:
         header, is_query = key.removesuffix("?"), key.endswith("?")
-        if key in self.ALIGN:
-            self.align()
-        elif header == self.reference_header:
+        if header == self.reference_header:
             if is_query:
                 return "EXT" if self.is_external else "INT"
             self.is_external = short(argument) == "EXT"
@@ -86,7 +83,6 @@ class KeysightEmulator(_ScpiGenerator):
     TOP_HZ = 30e6
     HEADERS = _SHARED | _PLAIN | _LIMITS | {"SOUR:VOLT:LIM:STAT": "has_limits"}
     NUMBER = "{:+.15E}"
-    ALIGN = ("PHAS:SYNC", "SOUR:PHAS:SYNC")
     model = "33522B"
     reference_header = "ROSC:SOUR"
 
@@ -113,15 +109,10 @@ class RigolEmulator(_ScpiGenerator):
     REPORTS_CLAMPING = False
     HEADERS = _SHARED | _PLAIN | {"OUTP:IMP": "load_ohm", "SOUR:TRAC": "is_coupled"}
     NUMBER = "{:.6E}"
-    ALIGN = ("SOUR:PHAS:INIT", "SOUR:PHAS:SYNC")
     SWITCH = ("OFF", "ON")
     POLARITY = ("NORMAL", "INVERTED")
     model = "DG1062Z"
     reference_header = "SYST:ROSC:SOUR"
-
-    def align(self) -> None:
-        if not any(channel.is_am or channel.is_fm for channel in self.channels.values()):
-            super().align()
 
 
 class TektronixEmulator(_ScpiGenerator):
@@ -144,7 +135,6 @@ class TektronixEmulator(_ScpiGenerator):
         }
     )
     NUMBER = "{:.11E}"
-    ALIGN = ("SOUR:PHAS:INIT",)
     model = "AFG31052"
     reference_header = "SOUR:ROSC:SOUR"
 

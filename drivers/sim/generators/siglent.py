@@ -48,8 +48,6 @@ class SiglentEmulator(GeneratorEmulator):
                 self._set_modulation(n, iter(("STATE", "OFF")))
             case "ROSC":
                 self.is_external = argument.upper() == "EXT"
-            case "EQPH":
-                self.align()
             case "MODE":
                 self._is_locked = argument.upper() != "INDEPENDENT"
             case "MODE?":

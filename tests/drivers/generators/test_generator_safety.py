@@ -224,14 +224,6 @@ def test_making_safe_works_after_ctrl_c_in_mid_query(connected, monkeypatch):
     assert not emulator.lit
 
 
-def test_aligned_channels_start_together(connected):
-    desk, generator, emulator = connected()
-    light_both(desk, generator)
-    desk.clock.sleep(1.0)
-    generator.align_phases()
-    assert {output.started_at_s for output in emulator.outputs.values()} == {desk.clock.now()}
-
-
 def test_another_kind_of_instrument_is_refused(connected):
     _, generator, emulator = connected()
     emulator.model = "34461A"
@@ -258,7 +250,6 @@ def test_the_model_gives_the_number_of_channels(make_desk, driver, model, channe
     emulator.reset()
     generator.connect()
     generator.light(desk.led, 5000.0)
-    generator.align_phases()
     assert (len(generator.channels), emulator.lit, emulator.errors) == (channels, {1}, [])
 
 
@@ -273,15 +264,6 @@ def test_a_rigol_needs_its_reference_command_only_on_a_shared_clock(make_desk):
     assert light("internal") == 5000.0
     with pytest.raises(LinkError, match="did not confirm its external reference"):
         light("external")
-
-
-def test_a_rigol_does_not_pretend_to_align_modulated_channels(make_desk):
-    desk = make_desk(generator={"driver": "rigol-dg1000z"}, led={"modulation": FM})
-    generator, _ = desk.generator()
-    generator.connect()
-    generator.light(desk.led, 5000.0)
-    with pytest.raises(SetupError, match="modulated"):
-        generator.align_phases()
 
 
 def test_the_emulator_doubles_and_clamps_as_the_manual_says(make_desk):

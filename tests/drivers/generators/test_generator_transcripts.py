@@ -35,14 +35,12 @@ def test_keysight(visa_transcript):
         SOUR2:VOLT:LIM:LOW? -> +0.0000000000000E+00 | SOUR2:VOLT:LIM:STAT? -> 1
         SYST:ERR? -> +0,"No error"
         OUTP2 ON | OUTP2? -> 1
-        PHAS:SYNC | *OPC? -> 1
         {off}
     """
     table = {"driver": "keysight-33500", "reference": "external"}
     with visa_transcript(GENERATORS, table, exchanges(script)) as generator:
         assert not generator.connect().is_simulated
         generator.light(DRIVE, 12345.678)
-        generator.align_phases()
         generator.make_safe()
 
 
@@ -100,12 +98,10 @@ def test_tektronix(visa_transcript):
         SOUR2:VOLT:LIM:HIGH? -> 2.5E+0 | SOUR2:VOLT:LIM:LOW? -> 0.0E+0
         SYST:ERR? -> 0,"No error"
         OUTP2:STAT ON | OUTP2:STAT? -> 1
-        SOUR1:PHAS:INIT | *OPC? -> 1
     """
     with visa_transcript(GENERATORS, {"driver": "tektronix-afg"}, exchanges(script)) as generator:
         generator.connect()
         generator.light(DRIVE, 1000.0)
-        generator.align_phases()
 
 
 def test_siglent_with_fm(visa_transcript):
@@ -129,10 +125,8 @@ def test_siglent_with_fm(visa_transcript):
         C2:MDWV? -> C2:MDWV STATE,ON,FM,MDSP,SINE,SRC,INT,FRQ,40HZ,DEVI,100HZ,CARR,{wave}
         C2:BSWV? -> C2:BSWV {wave}
         C2:OUTP ON | C2:OUTP? -> C2:OUTP ON,LOAD,HZ,PLRT,NOR
-        EQPHASE | *OPC? -> 1
     """
     changes = {"modulation": {"kind": "fm", "rate_hz": 40}}
     with visa_transcript(GENERATORS, {"driver": "siglent-sdg"}, exchanges(script)) as generator:
         generator.connect()
         generator.light(Drive(**DRIVE.model_dump() | changes), 1000.0)
-        generator.align_phases()
