@@ -138,6 +138,8 @@ def cross_validate(
             "test it with --on"
         )
     on = source["campaign"]
+    if not source["points"]:
+        raise InputError(f"{info.name} learned from no positions, so test it with --on {on}")
     rows = models.labelled(database, on).take(slice(source["points"]))
     leds = database.campaign(on).led_positions
     folds = Folds.fit(info.method, info.settings, leds, rows, seed)
@@ -206,6 +208,8 @@ def _trained_xyz_m(database: Database, model: Model) -> Floats:
     return np.vstack(
         [
             models.labelled(database, source["campaign"]).room_xyz_m[: source["points"]]
+            if source["points"]
+            else np.empty((0, 3))
             for source in model.info.provenance["trained_on"]
         ]
     )

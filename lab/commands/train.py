@@ -27,6 +27,12 @@ if TYPE_CHECKING:
 )
 @options.settings
 @click.option("--points", type=click.IntRange(1), help="Use only the campaign's first points.")
+@click.option(
+    "--from-leds",
+    "is_from_leds",
+    is_flag=True,
+    help="With track: use no positions, but the LED table's gain and order, and the readings.",
+)
 @options.as_json
 @options.database()
 def command(
@@ -35,6 +41,7 @@ def command(
     model_name: str | None,
     settings: dict[str, Any],
     points: int | None,
+    is_from_leds: bool,
     as_json: bool,
     db_path: Path,
 ) -> None:
@@ -46,9 +53,16 @@ def command(
     from lab import models, output
     from lab.training import train_all
 
+    if is_from_leds and (method != "track" or points):
+        raise click.UsageError("--from-leds goes with --method track, and without --points")
     results = []
     with Database.open(db_path) as database:
-        if method != "all":
+        if is_from_leds:
+            from lab.unsurveyed import train_from_leds
+
+            model = train_from_leds(database, name, settings, model_name, output.note)
+            results.append(_trained(model))
+        elif method != "all":
             results.append(
                 _trained(models.train(database, name, method, settings, model_name, points))
             )
@@ -85,4 +99,5 @@ def _line(result: dict[str, Any]) -> str:
     if result["status"] != "trained":
         return f"{result['status']}: {result['reason']}"
     points = f"{result['points']:,}{' simulated' * result['is_simulated']} points"
+    points = points if result["points"] else "the LED table"
     return f"stored as {result['model']}, from {points} in {duration(result['training_s'])}"
