@@ -8,7 +8,7 @@ import pandas as pd
 
 from benchmarks.figure import PUBLIC_DATA
 from estimators.base import Estimator
-from optics.arrays import Floats
+from optics.arrays import Floats, Ints
 
 WAREHOUSE_50_DB = 1.9e-5
 """The noise sigma that the warehouse's authors call 50 dB."""
@@ -48,6 +48,13 @@ def massey() -> Split:
     columns = (leds["Luminaire"], ["x", "y", "z"])
     arrays = (table[rows][names].to_numpy() for rows in (~is_test, is_test) for names in columns)
     return Split(leds[["x", "y", "z"]].to_numpy(), *arrays)
+
+
+def massey_spread_rows(count: int) -> list[Ints]:
+    """Return five well-spread sets of 25 or 100, as rows of `massey()`'s training arrays."""
+    splits = json.loads((PUBLIC_DATA / "massey" / "splits.json").read_bytes())
+    test = np.sort(splits["test"])
+    return [rows - np.searchsorted(test, rows) for rows in splits[f"spread_{count}"]]
 
 
 def radio(name: str) -> Split:

@@ -21,7 +21,7 @@ _ROUGH_ROUNDS = 10
 _MOST_ROUNDS = 30
 _FAINT_WALLS = 0.005
 """Of an LED's level."""
-_ENCLOSURE_COST = 10.0
+_FEWEST_FOR_WALLS, _ENCLOSURE_COST = 10, 10.0
 _ORDERS = 2.0 ** np.arange(-1, 8)
 _TILTS = np.array(
     [[0.0, 0.0]]
@@ -117,7 +117,8 @@ def learn_afresh(
 ) -> tuple[p.Physics, Floats, Screen]:
     """Learn with no enclosure and, if much light comes off the walls, again with one."""
     physics, hypers, screened, loss = learn(fit_roughly(guess, data, spreads), data, spreads, None)
-    if np.exp(hypers[Hyper.WALL]) + physics.shared[p.ALL_AMBIENT] < _FAINT_WALLS:
+    walls = np.exp(hypers[Hyper.WALL]) + physics.shared[p.ALL_AMBIENT]
+    if walls < _FAINT_WALLS or len(data) < _FEWEST_FOR_WALLS:
         return physics, hypers, screened
     inside_m = np.vstack([data.xyz_m[~screened.wrong_rows(data)], guess.surveyed_m])
     walled = replace(guess, hull_m=np.array([inside_m.min(axis=0), inside_m.max(axis=0)]))

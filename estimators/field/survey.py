@@ -13,7 +13,15 @@ from optics.arrays import Floats
 
 PATTERN_DEG = np.arange(0, 91, 5)
 _DRAWS, _NUDGE = 200, 1e-3
-_SPREADS = [Hyper.SURVEY, Hyper.GAIN, Hyper.ORDER, Hyper.TILT, Hyper.LOBES]
+_SPREADS = [
+    Hyper.SURVEY,
+    Hyper.GAIN,
+    Hyper.ORDER,
+    Hyper.TILT,
+    Hyper.LOBES,
+    Hyper.RINGS,
+    Hyper.PROFILE,
+]
 _VAGUE = 10.0
 """Priors this many times wider leave a parameter to the data."""
 _OPEN_POSITION, _OPEN_TILT_DEG = 0.015, 3.0
@@ -60,6 +68,7 @@ def survey(light: LightField) -> Survey:
     physics, solution = posterior.physics, posterior.regression.solution
     vague = hypers.copy()
     vague[[Hyper.SURVEY, Hyper.TILT]] += np.log(_VAGUE)
+    vague[[Hyper.GAIN, Hyper.ORDER, Hyper.RINGS]] += np.log(_VAGUE) / 2
     own_sigma, vague_sigma = _own_sigma(posterior), _own_sigma(replace(posterior, hypers=vague))
 
     values, vectors = np.linalg.eigh(solution.covariance)
