@@ -66,14 +66,19 @@ class ToneMeter:
         self._demodulators: dict[tuple[Tone, ...], Demodulator] = {}
         self._scale: ranges.RangeScale | None = None
 
+    def rehearse(self, workspace: Box) -> None:
+        """Raise `SetupError` for all that the rig file alone shows will fail. It does no I/O."""
+        self._require_drives()
+        plan = plan_tones(self.leds, self.settings, nominal_timing(self.daq.settings))
+        if self.settings.range_differences:
+            ranges.middle_distances_m(self.leds, plan.frequencies_hz, workspace)
+
     def prepare(self) -> Plan:
         """Set up the digitizer and return the tones, lighting nothing.
 
         They are planned once, so a reconnect never changes them.
         """
-        if self.settings.range_differences:
-            tables = {name: generator.settings for name, generator in self.generators.items()}
-            ranges.require_wiring(self.leds, tables, self.daq.settings, self.settings)
+        self._require_drives()
         timing = self.daq.configure()
         if self._plan is None:
             self._plan = plan_tones(self.leds, self.settings, timing)
@@ -142,6 +147,14 @@ class ToneMeter:
         tones_hz = [tone.frequency_hz for tone in self._tones]
         self._scale = ranges.RangeScale.zeroed(self.leds, tones_hz, workspace, room_xyz_m, mean_rad)
         self.needs_reference = False
+
+    def _require_drives(self) -> None:
+        for led in self.leds:
+            self.generators[led.generator].require_drive(led)
+        if self.settings.range_differences and (sync := self.settings.sync):
+            tables = {name: generator.settings for name, generator in self.generators.items()}
+            ranges.require_wiring(self.leds, tables, self.daq.settings, self.settings)
+            self.generators[sync.generator].require_drive(sync)
 
     def _names(self, is_named: Bools) -> str:
         return ", ".join(repr(self.leds[index].name) for index in np.flatnonzero(is_named))

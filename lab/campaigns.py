@@ -19,10 +19,10 @@ from calibration.pace import Pace
 from calibration.reference_pose import flank_poses, reference_pose
 from calibration.samplers import History, Sampler, Site, make_sampler
 from calibration.station import Station
-from calibration.tones import nominal_timing, plan_tones
 from db import Campaign, Database
 from db.errors import require_name
 from db.records import Status
+from lab.rehearsal import rehearse, require_free_name
 from lab.rig_record import new_campaign, require_same_instruments, require_same_rig
 from lab.rigfile import Rig, parse_rig
 from lab.runs import Shift, Tell, claim, ignore
@@ -61,13 +61,12 @@ def site_of(rig: Rig) -> Site:
 def dry_run(db_path: Path | str, rig_text: str, name: str, recipe: Recipe) -> Forecast:
     """Work out a campaign's route, time and disk. It touches no instrument and stores nothing."""
     rig = _checked_rig(rig_text, name, recipe)
-    if Path(db_path).exists():
-        with Database.open(db_path, read_only=True) as database:
-            database.require_unused(name)
-    plan_tones(rig.leds, rig.readings, nominal_timing(rig.daq))
+    require_free_name(db_path, name)
     is_kept = (recipe.keeps_waveforms or rig.campaign.keep_waveforms) and not recipe.direct
     samples = is_kept * reading_cost(rig.readings, rig.daq).waveform_samples
-    return forecast(site_of(rig), rig.campaign, recipe, samples)
+    plan = forecast(site_of(rig), rig.campaign, recipe, samples)
+    rehearse(rig, [] if recipe.direct else [target.pose for target in plan.route])
+    return plan
 
 
 def collect(

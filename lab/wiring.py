@@ -45,7 +45,7 @@ def wire(
     if direct and not simulate:
         raise InputError("--direct reads the simulated room, so it needs --simulate")
     if not simulate:
-        yield Wired(_bench(rig, _system_clock(rig, start_s)))
+        yield Wired(bench_of(rig, _system_clock(rig, start_s)))
     elif direct:
         simulation = Simulation.of(rig, VirtualClock(None, start_s), seed, age_s)
         yield Wired(_direct_bench(rig, simulation), simulation)
@@ -53,7 +53,7 @@ def wire(
         with LoopbackServer() as server:
             clock = VirtualClock(server, start_s)
             simulation = Simulation.of(rig, clock, seed, age_s)
-            bench = _bench(simulation.emulate(rig, server), clock)
+            bench = bench_of(simulation.emulate(rig, server), clock)
             yield Wired(replace(bench, is_private=True), simulation)
 
 
@@ -66,7 +66,8 @@ def _system_clock(rig: Rig, start_s: float | None) -> Clock:
     return SystemClock(speed, max(time.time(), start_s or 0.0))
 
 
-def _bench(rig: Rig, clock: Clock) -> Bench:
+def bench_of(rig: Rig, clock: Clock) -> Bench:
+    """Build the drivers that a rig file names, connecting none."""
     from calibration.meter import ToneMeter
 
     generators = {

@@ -10,6 +10,9 @@ class Generator(Instrument):
     Settings = GeneratorSettings
     settings: GeneratorSettings
 
+    def require_drive(self, drive: Drive) -> None:
+        """Raise `SetupError` for levels that `light` would refuse. It does no I/O."""
+
     @abstractmethod
     def light(self, drive: Drive, frequency_hz: float) -> float:
         """Set a channel, read every setting back, switch it on, and return its real frequency."""

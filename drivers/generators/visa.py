@@ -51,11 +51,14 @@ class VisaGenerator(Generator):
     def close(self) -> None:
         self.link.close()
 
+    def require_drive(self, drive: Drive) -> None:
+        self._levels(drive)
+
     def light(self, drive: Drive, frequency_hz: float) -> float:
         n, modulation = drive.channel, drive.modulation
         output = f"{self.link.label}, channel {n}"
         self._require_channel(n)
-        levels = Levels.of(drive, output, is_am_within_amplitude=self.IS_AM_WITHIN_AMPLITUDE)
+        levels = self._levels(drive)
         lowest_hz = modulation.deviation_hz if modulation and modulation.kind == "fm" else 0.0
         if not lowest_hz < frequency_hz < math.inf:
             raise SetupError(f"{output}: the tone must be above {lowest_hz:g} Hz")
@@ -95,6 +98,10 @@ class VisaGenerator(Generator):
     @abstractmethod
     def _is_on(self, n: int) -> bool:
         """Ask whether an output is on."""
+
+    def _levels(self, drive: Drive) -> Levels:
+        output = f"{self.link.label}, channel {drive.channel}"
+        return Levels.of(drive, output, is_am_within_amplitude=self.IS_AM_WITHIN_AMPLITUDE)
 
     def _require(self, setting: str, wanted: Value, reply: str) -> None:
         if not _agree(wanted, reply):

@@ -6,12 +6,15 @@ import numpy as np
 import pytest
 
 from calibration.samplers import Target
+from drivers.errors import SetupError
 from drivers.sim.carriage import Carriage
 from lab import campaigns
 from optics.errors import InputError
 from optics.space import Box
 
 DIRECT = ("--simulate", "--direct")
+AM = 'modulation = { kind = "am", rate_hz = 50 }'
+SHORT_TRAVEL = "travel_min_mm = [-300, -380, -80]\ntravel_max_mm = [0, 0, 0]"
 WALL = {"min": [0.28, 0.0, 0.0], "max": [0.32, 0.4, 0.5]}
 
 
@@ -69,6 +72,26 @@ def test_a_dry_run_touches_nothing_and_foretells_the_run(vlplab, night):
     assert night.stored("fingerprints").room_xyz_m.tolist() == route
     assert plan["rig_time_s"] == pytest.approx(outcome.rig_time_s, rel=0.1)
     assert plan["disk_bytes"] == pytest.approx(night.path.stat().st_size, rel=0.3)
+
+
+@pytest.mark.parametrize(
+    ("preset", "old", "new", "message"),
+    [
+        ("desk", "# frequency_hz = 6150.0", AM, "AM peaks"),
+        ("desk", "speed_m_s", f"{SHORT_TRAVEL}\nspeed_m_s", "cannot reach"),
+        ("hybrid", "sync_channel", "# sync_channel", "sync_channel"),
+    ],
+)
+def test_a_dry_run_refuses_what_the_run_would(vlplab, night, preset, old, new, message):
+    Path("rig.toml").write_text(night.rig(preset).text.replace(old, new))
+    assert message in vlplab.fails("collect", "rig.toml", "n", "--points", 20, "--dry-run")
+
+
+def test_no_led_is_lit_if_a_later_ones_drive_will_be_refused(night):
+    night.text = night.text.replace('name = "north-east"', f'name = "north-east"\n{AM}')
+    with pytest.raises(SetupError, match="AM peaks"):
+        night.collect(direct=False)
+    assert set(night.world.extremes_v.values()) == {(0, 0)}
 
 
 def test_the_time_left_is_about_right(night):
