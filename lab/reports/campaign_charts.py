@@ -58,7 +58,7 @@ def light_maps(stored: Stored, most: int = MOST_MAPS) -> list[Chart]:
     rss, leds, xyz_m = stored.corrected_rss(rows), stored.campaign.leds, rows.room_xyz_m
     chosen = np.sort(np.argsort(np.isnan(rss).sum(axis=0), kind="stable")[:most])
     is_banded = is_volume(xyz_m) and len(chosen) * _HEIGHT_BANDS <= most / 2
-    view = View.around(xyz_m, main_axes(xyz_m))
+    view = View.around(np.vstack([xyz_m, _leds_near(stored, xyz_m)]), main_axes(xyz_m))
     bands = _height_bands(xyz_m[:, 2]) if is_banded else {"": np.arange(len(rows))}
     layers = []
     for label, members in bands.items():
@@ -159,6 +159,14 @@ def flags(stored: Stored, counts: dict[str, Ints]) -> list[Chart]:
     per_cent = {kind: 100 * count / len(stored.usable) for kind, count in counts.items()}
     draw = partial(curves.shares, stored.campaign.led_names, per_cent, "Readings (%)")
     return [Chart("flags", "The share of each LED's readings that are missing or flagged.", draw)]
+
+
+def _leds_near(stored: Stored, room_xyz_m: Floats) -> Floats:
+    """Return the LEDs that a map can take in without the points shrinking much."""
+    leds_m = np.reshape([led.position for led in stored.campaign.leds if led.position], (-1, 3))
+    low, high = room_xyz_m.min(axis=0), room_xyz_m.max(axis=0)
+    beyond_m = np.abs(leds_m - leds_m.clip(low, high))[:, main_axes(room_xyz_m)]
+    return leds_m[beyond_m.max(axis=1) < 0.3 * (high - low).max()]
 
 
 def _height_bands(z_m: Floats) -> dict[str, Ints]:

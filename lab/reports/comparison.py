@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -13,13 +14,15 @@ from lab.reports import campaign, curves, learning, maps, provenance, routes, st
 from lab.reports.curves import Curve
 from lab.reports.document import Chart, Part, Report, Section, Table
 from lab.reports.maps import Map
-from lab.reports.routes import Scene, Trace
-from lab.reports.stored import Stored, scene_of
+from lab.reports.routes import Trace
+from lab.reports.stored import Stored
 from lab.reports.views import Places, View, is_volume, main_axes, thinned
 from lab.score_tables import score_table
+from optics.arrays import Floats
 
 Tell = Callable[[str], object]
 
+_LEVEL_CM = 1e-3
 _MOST_TRACKED_MODELS = 4
 _MOST_LINE_POINTS = 2000
 
@@ -47,9 +50,13 @@ def comparison_report(
     sections = []
     if ranked:
         drawn = ranked[: curves.MOST_CURVES]
-        parts = {
-            "Errors": [_scores(ranked), *_remarks(ranked), _cdf(drawn), *_error_maps(drawn)],
-            "Trajectories": _trajectories(database, drawn),
+        summaries = [evaluation.summary() for evaluation in ranked]
+        overall = _scores("errors", [summary | {"paths": []} for summary in summaries])
+        by_path = [summary for summary in summaries if len(summary.get("paths", ())) > 1]
+        parts: dict[str, list[Part]] = {
+            "Errors": [overall, *_remarks(ranked), *_cdfs(drawn), *_error_maps(drawn)],
+            "Trajectories": _trajectories(drawn)
+            + ([_scores("errors-by-path", by_path)] if by_path else []),
             "Learning curves": _learning(database, drawn, stored, has_curves, seed, tell),
         }
         sections += [Section(title, parts[title], is_simulated) for title in parts]
@@ -98,16 +105,16 @@ def _labels(ranked: Sequence[Evaluation]) -> list[str]:
     return [name.removeprefix(prefix) for name in names] if is_shared else names
 
 
-def _scores(ranked: Sequence[Evaluation]) -> Table:
-    summaries = [evaluation.summary() for evaluation in ranked]
+def _scores(name: str, summaries: Sequence[dict[str, Any]]) -> Table:
     title, header, rows = score_table(summaries)
-    records = []
-    for summary in summaries:
-        paths = summary.pop("paths", [])
-        records += [summary, *(summary | path for path in paths if len(paths) > 1)]
+    records = [
+        {key: value for key, value in (summary | path).items() if key != "paths"}
+        for summary in summaries
+        for path in [{}, *summary.get("paths", ())]
+    ]
     caption = title.removesuffix(" (simulated)")
     caption += ". The columns x, y and z hold mean absolute errors. Flagged fixes count."
-    return Table("errors", caption, header, rows, records)
+    return Table(name, caption, header, rows, records)
 
 
 def _remarks(ranked: Sequence[Evaluation]) -> list[str]:
@@ -122,17 +129,29 @@ def _remarks(ranked: Sequence[Evaluation]) -> list[str]:
     return remarks
 
 
-def _cdf(ranked: Sequence[Evaluation]) -> Chart:
-    lines = []
-    for number, (label, evaluation) in enumerate(zip(_labels(ranked), ranked, strict=True)):
-        errors_cm = np.sort(100 * evaluation.errors_m)
-        count = len(errors_cm)
-        ranks = np.unique(np.linspace(0, count - 1, _MOST_LINE_POINTS).round().astype(int))
-        steps = np.column_stack([ranks, ranks + 1]).ravel() * 100 / count
-        lines.append(Curve(label, np.repeat(errors_cm[ranks], 2), steps, number))
-    width_in = style.COLUMN_IN if len(lines) <= 8 else style.PAGE_IN
-    caption = f"The distribution of position errors, {_how(ranked)}. The dashed line is at 95%."
-    return Chart("error-cdf", caption, partial(curves.error_cdfs, {"": lines}, width_in))
+def _cdfs(ranked: Sequence[Evaluation]) -> list[Chart]:
+    """Draw the whole error, and its horizontal part if the fixes also err in height."""
+    offsets_cm = [100 * (e.fixes.position - e.rows.room_xyz_m)[e.is_scored] for e in ranked]
+    kinds = [("error-cdf", "Position", 3)]
+    if any(np.abs(each[:, 2]).max() > _LEVEL_CM for each in offsets_cm):
+        kinds.append(("error-cdf-horizontal", "Horizontal", 2))
+    width_in = style.COLUMN_IN if len(ranked) <= 8 else style.PAGE_IN
+    charts = []
+    for name, kind, axes in kinds:
+        lines = [
+            Curve(label, *_steps(np.linalg.norm(each[:, :axes], axis=1)), number)
+            for number, (label, each) in enumerate(zip(_labels(ranked), offsets_cm, strict=True))
+        ]
+        caption = f"{kind} errors, {_how(ranked)}. The dashed line is at 95%."
+        charts.append(Chart(name, caption, partial(curves.error_cdfs, {"": lines}, width_in, kind)))
+    return charts
+
+
+def _steps(errors: Floats) -> tuple[Floats, Floats]:
+    """Return the corners of an empirical CDF, in per cent."""
+    ranks = np.unique(np.linspace(0, len(errors) - 1, _MOST_LINE_POINTS).round().astype(int))
+    per_cent = np.column_stack([ranks, ranks + 1]).ravel() * 100 / len(errors)
+    return np.repeat(np.sort(errors)[ranks], 2), per_cent
 
 
 def _error_maps(ranked: Sequence[Evaluation]) -> list[Chart]:
@@ -157,7 +176,7 @@ def _error_maps(ranked: Sequence[Evaluation]) -> list[Chart]:
     return [Chart("error-maps", caption, partial(maps.map_grid, pair, scale)) for pair in pairs]
 
 
-def _trajectories(database: Database, ranked: Sequence[Evaluation]) -> list[Part]:
+def _trajectories(ranked: Sequence[Evaluation]) -> list[Part]:
     best = ranked[0]
     truth, sequence, time_s = best.rows.room_xyz_m, best.rows.sequence, best.rows.time_s
     if sequence is None:
@@ -181,20 +200,17 @@ def _trajectories(database: Database, ranked: Sequence[Evaluation]) -> list[Part
         ]
         for name, rows in shown.items()
     }
-    scene = Scene(scene_of(database.campaign(best.on)).leds)
     caption = "The first run of each path, with the fixes of "
     caption += f"the best {len(tracked)} models." if len(tracked) < len(ranked) else "each model."
     caption += f" These are {len(shown)} of {len(runs):,} paths." * (len(shown) < len(runs))
-    parts: list[Part] = [
-        Chart("trajectories", caption, partial(routes.trajectories, scene, panels))
-    ]
+    parts: list[Part] = [Chart("trajectories", caption, partial(routes.trajectories, panels))]
     if time_s is not None:
         name, rows = next(iter(shown.items()))
         rows, lines = rows[thinned(len(rows), _MOST_LINE_POINTS)], []
         for number, label, each in reversed(tracked):
             errors_cm = 100 * metrics.errors_m(each.fixes, truth)[rows]
             lines.append(Curve(label, time_s[rows] - time_s[rows[0]], errors_cm, number))
-        draw = partial(curves.series, lines, "Time (s)", "Error (cm)", width_in=style.PAGE_IN)
+        draw = partial(curves.errors_in_time, lines, "Time (s)")
         parts.append(Chart("error-in-time", f"The error along the first run, {name}.", draw))
     return parts
 

@@ -38,11 +38,11 @@ class Curve:
 Panels = Mapping[str, Sequence[Curve]]
 
 
-def error_cdfs(panels: Panels, width_in: float = style.COLUMN_IN) -> Figure:
+def error_cdfs(panels: Panels, width_in: float = style.COLUMN_IN, kind: str = "Position") -> Figure:
     """Draw curves of centimetres against per cent, on a log axis if the methods lie far apart."""
     curves = [curve for panel in panels.values() for curve in panel]
     low, median, high = np.transpose([np.interp([3, 50, 99], c.y, c.x) for c in curves])
-    figure, grid = _grid(panels, "Position error (cm)", "Fixes within the error (%)", width_in)
+    figure, grid = _grid(panels, f"{kind} error (cm)", "Fixes within the error (%)", width_in)
     for axes, panel in zip(grid, panels.values(), strict=True):
         axes.axhline(95, color=style.GREY, linewidth=0.5, linestyle=(0, (4, 3)))
         for curve in panel:
@@ -101,15 +101,27 @@ def series(
     return figure
 
 
+def errors_in_time(curves: Sequence[Curve], x_label: str) -> Figure:
+    """Draw centimetres against time, on a log axis if the curves lie far apart."""
+    figure = series(curves, x_label, "Error (cm)", width_in=style.PAGE_IN)
+    medians = [np.nanmedian(curve.y) for curve in curves if np.isfinite(curve.y).any()]
+    if medians and 0 < _LOG_FROM_RATIO * min(medians) < max(medians):
+        figure.axes[0].set_yscale("log")
+        style.plain_log_ticks(figure.axes[0].yaxis, *figure.axes[0].get_ylim())
+    return figure
+
+
 def progress(
     time: Floats, stored: Floats, events: Mapping[str, Floats], x_label: str, y_label: str
 ) -> Figure:
     """Draw the count of stored rows against time, with each kind of event on the line."""
     figure, (axes,) = _grid({"": ()}, x_label, y_label, style.COLUMN_IN, height_in=2.1)
-    entries = [("stored", *axes.plot(time, stored, drawstyle="steps-post", **style.pen(0)))]
+    entries = [("stored", axes.plot(time, stored, drawstyle="steps-post", **style.pen(0))[0])]
     for number, (kind, at) in enumerate(events.items(), 1):
         look = {"marker": style.marker(number), "color": style.pen(number)["color"], "ms": 4.5}
-        entries.append((kind, *axes.plot(at, np.interp(at, time, stored), ls="", **look)))
+        entries.append(
+            (kind, *axes.plot(at, np.interp(at, time, stored), ls="", clip_on=False, **look))
+        )
     axes.set(xlim=(0, None), ylim=(0, None))
     axes.yaxis.set_major_locator(MaxNLocator(6, integer=True))
     axes.yaxis.set_major_formatter("{x:,.0f}")

@@ -127,7 +127,7 @@ class Follower:
         is_running = stored.campaign.status == "running"
         notices = _silence(stored) if is_running else campaign.notices(stored)
         token = guid, self._tail.seen, len(stored.events), stored.campaign.status, notices
-        headlines = campaign.headlines(stored)
+        headlines = campaign.headlines(stored) | (_time_left(stored) if is_running else {})
         return token, Report(campaign.kind_of(stored), name, sections, headlines, notices)
 
 
@@ -143,6 +143,15 @@ def _silence(stored: Stored) -> list[str]:
         return []
     quiet = duration(quiet_s // 60 * 60)
     return [f"Nothing has been stored for {quiet}. Unless the LEDs are warming up, check the rig."]
+
+
+def _time_left(stored: Stored) -> dict[str, str]:
+    """Carry the pace since the first point forward."""
+    done, wanted = stored.counts.points, stored.campaign.settings.get("points") or 0
+    if not (stored.has_rig_clock and len(stored.usable) > 1 and wanted > done):
+        return {}
+    first_s, last_s = stored.rig_time_s(stored.rows.time_s[stored.usable[[0, -1]]])
+    return {"Left, about": duration((wanted - done) * (last_s - first_s) / (done - 1))}
 
 
 def _latest_reading(stored: Stored, recent: Rows) -> list[Table]:
@@ -196,5 +205,5 @@ def _uncertainty(fixes: list[dict[str, Any]]) -> list[Chart]:
     age = np.arange(1.0 - len(fixes), 1)
     lines = [Curve("error", age, column("error_m"), 0), Curve("model's sigma", age, sigma_cm, 1)]
     lines = [line for line in lines if np.isfinite(line.y).any()]
-    draw = partial(curves.series, lines, "Fixes before the latest", "cm", width_in=style.PAGE_IN)
+    draw = partial(curves.errors_in_time, lines, "Fixes before the latest")
     return [Chart("tracking-error", "How far off the fixes may be.", draw)] * bool(lines)

@@ -15,7 +15,7 @@ from optics.arrays import Floats, Ints
 from optics.errors import InputError
 
 QUICK_S = 60.0
-MOST_TEST_ROWS = 3000
+MOST_TEST_ROWS = 20_000
 
 _HALVINGS = 3
 """A campaign's passes end at an eighth, a quarter and a half, and each covers the workspace."""

@@ -56,8 +56,9 @@ class Scale:
 
 
 def in_rows(maps: Sequence[Map]) -> list[Sequence[Map]]:
-    """Wrap maps into rows of nearly equal length."""
-    columns = -(-len(maps) // -(-len(maps) // MOST_COLUMNS))
+    """Wrap maps into rows, leaving as few gaps as may be."""
+    counts = [count for count in range(MOST_COLUMNS, 3, -1) if count**2 >= len(maps)]
+    columns = min(counts or [MOST_COLUMNS], key=lambda count: -len(maps) % count)
     return [maps[start : start + columns] for start in range(0, len(maps), columns)]
 
 
@@ -97,7 +98,7 @@ def _draw(axes: Axes, each: Map, scale: Scale, panel_in: float) -> None:
     colours = scale.paint(each.values)
     if places.are_dense:
         picture = np.vstack([colours, np.ones(4)])[places.pixels]
-        left, right, bottom, top = np.transpose([view.low_m, view.high_m]).flat
+        left, right, bottom, top = np.transpose([view.low_m, view.high_m]).ravel().tolist()
         axes.imshow(
             (255 * picture).astype(np.uint8),
             extent=(left, right, bottom, top),
@@ -107,7 +108,7 @@ def _draw(axes: Axes, each: Map, scale: Scale, panel_in: float) -> None:
     else:
         area_pt2 = (72 * panel_in) ** 2 * view.aspect
         size = min(0.3 * area_pt2 / len(places), 26 + 14 * panel_in)
-        axes.scatter(*places.centres_m, s=size, c=colours, linewidths=0)
+        axes.scatter(places.centres_m[0], places.centres_m[1], s=size, c=colours, linewidths=0)
     if each.led_xyz_m is not None:
         axes.plot(*view.project(each.led_xyz_m), "*", ms=7, mfc="white", mec=style.INK, mew=0.6)
     view.frame(axes, ticks=round(2 + 2 * panel_in))

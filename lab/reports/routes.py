@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from matplotlib.artist import Artist
@@ -16,7 +17,7 @@ from optics.space import Box
 
 _MOST_VERTICES = 20_000
 _MOST_NAMED_LEDS = 16
-_BOXES = {
+_BOXES: dict[str, dict[str, Any]] = {
     "room": {"fill": False, "edgecolor": style.GREY, "linewidth": 0.9},
     "workspace": {"facecolor": "#eef3f8", "linewidth": 0},
     "keep-out": {"facecolor": style.FAINT, "edgecolor": style.GREY, "hatch": "////", "lw": 0.4},
@@ -47,7 +48,7 @@ class Scene:
 class Trace:
     label: str
     room_xyz_m: Floats
-    look: dict[str, object]
+    look: dict[str, Any]
     """Keywords for `Axes.plot`."""
     sequence: Ints | None = None
     """The line breaks wherever this changes."""
@@ -66,7 +67,8 @@ def marks(kind: str, room_xyz_m: Floats) -> Trace:
 
 
 def dots(label: str, room_xyz_m: Floats) -> Trace:
-    size = float(np.clip(70 / np.sqrt(len(room_xyz_m) + 1), 1.2, 6))
+    places = np.unique(room_xyz_m[thinned(len(room_xyz_m), _MOST_VERTICES)], axis=0)
+    size = float(np.clip(100 / np.sqrt(len(places) + 1), 1.8, 6))
     look = {"linestyle": "", "marker": ".", "ms": size, "mew": 0, "color": style.COLOURS[0]}
     return Trace(label, room_xyz_m, look | {"zorder": 3})
 
@@ -90,10 +92,10 @@ def rig_plan(scene: Scene, traces: Sequence[Trace]) -> Figure:
     return figure
 
 
-def trajectories(scene: Scene, panels: Mapping[str, Sequence[Trace]]) -> Figure:
+def trajectories(panels: Mapping[str, Sequence[Trace]]) -> Figure:
     """Draw a panel for each path, framed on its first trace, which is the truth."""
     truth = _known([traces[0] for traces in panels.values()])
-    view = View.around(truth, main_axes(truth))
+    view = View.around(truth + 0.12 * (truth - truth.mean(axis=0)), main_axes(truth))
     columns = min(len(panels), 3 if len(panels) in (5, 6, 9) else 4)
     rows = -(-len(panels) // columns)
     width_in = style.PAGE_IN if columns > 1 else style.COLUMN_IN
@@ -102,7 +104,7 @@ def trajectories(scene: Scene, panels: Mapping[str, Sequence[Trace]]) -> Figure:
     entries: dict[str, Artist] = {}
     for place, (title, traces) in enumerate(panels.items()):
         axes = figure.add_subplot(rows, columns, place + 1)
-        entries |= _draw(axes, view, scene, traces)
+        entries |= _draw(axes, view, Scene(), traces)
         is_left, is_bottom = place % columns == 0, place + columns >= len(panels)
         axes.set(xlabel=view.labels[0] * is_bottom, ylabel=view.labels[1] * is_left)
         axes.tick_params(labelleft=is_left, labelbottom=is_bottom)
@@ -122,13 +124,15 @@ def _draw(axes: Axes, view: View, scene: Scene, traces: Sequence[Trace]) -> dict
         low, high = view.project(np.array([box.min, box.max])).T
         drawn[kind] = axes.add_patch(Rectangle(tuple(low), *(high - low), **_BOXES[kind]))
     if scene.leds:
-        look = {"ms": 9 if len(scene.leds) <= 16 else 6, "mec": style.INK, "mew": 0.5, "zorder": 4}
+        size = 9 if len(scene.leds) <= _MOST_NAMED_LEDS else 6
         leds = view.project(np.array([*scene.leds.values()]))
-        (drawn["LED"],) = axes.plot(*leds, "*", color=style.GOLD, **look)
+        (drawn["LED"],) = axes.plot(
+            *leds, "*", color=style.GOLD, ms=size, mec=style.INK, mew=0.5, zorder=4
+        )
     for trace in traces:
         if len(trace.room_xyz_m):
             (drawn[trace.label],) = axes.plot(*view.project(trace.vertices_m()), **trace.look)
-    view.frame(axes, ticks=6)
+    view.frame(axes, ticks=7)
     return drawn
 
 

@@ -35,7 +35,7 @@ def study_report(database: Database, name: str) -> Report:
     for experiment, plan in info.definition.items():
         own = [entry for entry in entries if entry["experiment"] == experiment]
         parts = _experiment(database, experiment, plan, own)
-        sections.append(Section(experiment, parts, plan["is_simulated"]))
+        sections.append(Section(f"Experiment: {experiment}", parts, plan["is_simulated"]))
     facts = [
         ["Study", name],
         ["Created", provenance.timestamp(info.created_at_s)],

@@ -8,6 +8,7 @@ from functools import cache
 from typing import Any
 
 import matplotlib.style
+import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
@@ -128,8 +129,12 @@ def plain_log_ticks(axis: Axis, low: float, high: float) -> None:
     """Label a logarithmic axis with ordinary numbers."""
     steps = (1, 1.5, 2, 3, 5, 7) if high < 8 * low else (1, 2, 5) if high < 300 * low else (1,)
     axis.set_major_locator(LogLocator(subs=steps, numticks=12))
-    axis.set_major_formatter(StrMethodFormatter("{x:,.10g}"))
+    axis.set_major_formatter(StrMethodFormatter("{x:,.10g}") if low >= 1e-3 else _scientific)
     axis.set_minor_formatter(NullFormatter())
+
+
+def _scientific(value: float, _: object) -> str:
+    return np.format_float_scientific(float(f"{value:.3g}"), trim="-", exp_digits=1)
 
 
 @cache

@@ -37,13 +37,14 @@ def make_report(
             f"{names[kinds.index('study')]!r} is a study, which has its own methods and tests; "
             "name it alone, without --on or --cv"
         )
-    return _compare(database, names, on, has_curves, seed, tell)
+    return _compare(database, names, on, cv, has_curves, seed, tell)
 
 
 def _compare(
     database: Database,
     names: Sequence[str],
     on: str | None,
+    cv: bool,
     has_curves: bool | None,
     seed: int,
     tell: Callable[[str], object],
@@ -71,7 +72,7 @@ def _compare(
                 evaluations.append(evaluate(database, model, on))
         except (InputError, MissingExtraError) as error:
             unscored.append((info, str(error)))
-    if on is not None and not evaluations:
+    if (cv or on is not None) and not evaluations:
         raise InputError(unscored[0][1])
     for info, reason in unscored:
         tell(f"{info.name} has no score: {reason}")

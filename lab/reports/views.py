@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import FixedLocator, MaxNLocator
 
 from optics.arrays import Floats, Ints
 
@@ -54,7 +54,7 @@ class View:
         xlim, ylim = zip(self.low_m, self.high_m, strict=True)
         axes.set(xlim=xlim, ylim=ylim, aspect="equal")
         for axis, count in ((axes.xaxis, ticks), (axes.yaxis, round(ticks * self.aspect))):
-            axis.set_major_locator(MaxNLocator(max(count, 2), steps=[1, 2, 5, 10]))
+            axis.set_major_locator(FixedLocator(_inner_ticks(*axis.get_view_interval(), count)))
 
 
 def is_volume(room_xyz_m: Floats) -> bool:
@@ -108,11 +108,18 @@ class Places:
         from scipy.spatial import KDTree
 
         tree = KDTree(self.centres_m.T)
-        spacing_m = np.median(tree.query(self.centres_m.T, k=2)[0][:, 1])
+        reach_m = 1.3 * np.median(tree.query(self.centres_m.T, k=5)[0][:, -1])
         counts = np.round(2 * self.view.size_m / self._cell_m).astype(int)
         shares = np.meshgrid(*((np.arange(count) + 0.5) / count for count in counts))
         pixels_m = self.view.low_m + np.stack(shares, axis=-1) * self.view.size_m
-        return tree.query(pixels_m, distance_upper_bound=1.6 * spacing_m)[1]
+        return tree.query(pixels_m, distance_upper_bound=reach_m)[1]
+
+
+def _inner_ticks(low: float, high: float, count: int) -> list[float]:
+    """Keep ticks off the edges, where a neighbouring panel's labels would run into them."""
+    margin = 0.035 * (high - low)
+    ticks = MaxNLocator(max(count, 2), steps=[1, 2, 5, 10]).tick_values(low, high)
+    return [tick for tick in ticks if low + margin <= tick <= high - margin]
 
 
 def _is_flat(room_xyz_m: Floats) -> np.ndarray:
