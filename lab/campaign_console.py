@@ -12,7 +12,6 @@ from typing import Any
 import click
 from pydantic import ValidationError
 
-from calibration.signals import Halted
 from lab import output
 from lab.campaigns import Outcome, Progress, Recipe, dry_run
 from lab.rigfile import Settings, parse_rig, read_text
@@ -102,13 +101,10 @@ def show_dry_run(db_path: Path, rig_text: str, name: str, recipe: Recipe, as_jso
 
 
 def run_job(job: Callable[..., Outcome]) -> Outcome:
-    """Run `collect` or `resume`. An exit for a signal has the status that a shell would give."""
+    """Run `collect` or `resume`, showing its progress."""
     display = Display()
     try:
         return job(report=display.report, tell=display.tell)
-    except Halted as halt:
-        display.tell(f"Stopped safely, {halt}.")
-        raise click.exceptions.Exit(halt.exit_code) from None
     finally:
         display.draw("")
 

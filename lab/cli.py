@@ -1,11 +1,13 @@
 """The `vlplab` command."""
 
+from contextlib import suppress
 from importlib import import_module
 from pkgutil import iter_modules
 from typing import Any
 
 import click
 
+from calibration.signals import Halted
 from lab import commands
 from optics.errors import VlplabError
 
@@ -25,6 +27,10 @@ class Commands(click.Group):
             return super().invoke(ctx)
         except VlplabError as error:
             raise click.ClickException(str(error)) from error
+        except Halted as halt:
+            with suppress(OSError):
+                click.echo(f"Stopped safely, {halt}.", err=True)
+            ctx.exit(halt.exit_code)
         except BrokenPipeError:
             raise
         except OSError as error:

@@ -28,21 +28,16 @@ def command(
 
     It homes the positioner, takes the receiver under each LED, and lights the LEDs.
     """
-    from calibration.signals import Halted
     from lab import output
     from lab.checking import check_rig
     from lab.rigfile import load_rig
     from lab.wiring import wire
 
     rig = load_rig(rig_path)
-    try:
-        with wire(rig, simulate=simulate, seed=seed) as wired:
-            checked = check_rig(
-                rig, wired.bench, may_move=not no_move, is_covered=covered, tell=output.note
-            )
-    except Halted as halt:
-        output.note("Halted; the outputs are off.")
-        raise SystemExit(halt.exit_code) from None
+    with wire(rig, simulate=simulate, seed=seed) as wired:
+        checked = check_rig(
+            rig, wired.bench, may_move=not no_move, is_covered=covered, tell=output.note
+        )
     if as_json:
         output.print_json({"is_passed": not checked.failures} | asdict(checked))
     else:

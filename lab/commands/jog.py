@@ -28,7 +28,6 @@ def command(rig_path: Path, simulate: bool, marks_path: Path, seed: int, as_json
     It homes, lights the LEDs, and obeys typed or piped lines such as `x+ 25mm`, `to 0.3 0.3`,
     `aim 0 15 0` and `quit`; `help` lists them all.
     """
-    from calibration.signals import Halted
     from lab import jog_console, output
     from lab.jogging import Jog
     from lab.rigfile import load_rig
@@ -36,15 +35,11 @@ def command(rig_path: Path, simulate: bool, marks_path: Path, seed: int, as_json
 
     rig = load_rig(rig_path)
     names = [led.name for led in rig.leds]
-    try:
-        with wire(rig, simulate=simulate, seed=seed) as wired, wired.bench.session():
-            output.note("Homing.")
-            jog = Jog(rig, wired.bench, marks_path)
-            if sys.stdin.isatty() and sys.stdout.isatty() and not as_json:
-                jog_console.run_live(jog, names)
-            else:
-                jog_console.run_piped(jog, names, as_json)
-            jog.finish()
-    except Halted as halt:
-        output.note("Halted; motion has stopped and the outputs are off.")
-        raise SystemExit(halt.exit_code) from None
+    with wire(rig, simulate=simulate, seed=seed) as wired, wired.bench.session():
+        output.note("Homing.")
+        jog = Jog(rig, wired.bench, marks_path)
+        if sys.stdin.isatty() and sys.stdout.isatty() and not as_json:
+            jog_console.run_live(jog, names)
+        else:
+            jog_console.run_piped(jog, names, as_json)
+        jog.finish()
