@@ -4,7 +4,6 @@ Each is an array [n, 6] of x, y, z, roll, pitch and yaw, clear of the keep-out b
 so that its first rows, however many, are spread over the whole workspace.
 """
 
-import itertools
 import math
 
 import numpy as np
@@ -12,6 +11,7 @@ import numpy as np
 from calibration.workspace import Workspace
 from optics.arrays import Floats, Ints
 from optics.errors import InputError
+from optics.space import corners
 
 _LEAST_FREE_SHARE = 0.01
 _LONGEST_CELL = 2.5
@@ -35,9 +35,9 @@ def halton(workspace: Workspace, count: int, seed: int = 0, has_corners: bool = 
         rows = np.vstack([rows, batch[workspace.is_free(batch[:, :3])]])
         drawn += len(batch)
     if has_corners:
-        corners = np.unique(list(itertools.product(*workspace.bounds.T[:3])), axis=0)
-        corners = corners[workspace.is_free(corners)][:count]
-        rows = np.vstack([np.hstack([corners, rows[::-1][: len(corners), 3:]]), rows])
+        ends = np.unique(corners([workspace.min, workspace.max]), axis=0)
+        ends = ends[workspace.is_free(ends)][:count]
+        rows = np.vstack([np.hstack([ends, rows[::-1][: len(ends), 3:]]), rows])
     return rows[:count]
 
 

@@ -27,7 +27,7 @@ class BusyError(VlplabError):
 @contextmanager
 def held(key: str, what: str) -> Iterator[None]:
     """Hold the lock for a key, or refuse at once, saying who has it."""
-    stem = _folder() / hashlib.sha256(os.fsencode(key)).hexdigest()[:32]
+    stem = shared_path(key)
     lock, card = FileLock(stem.with_suffix(".lock"), mode=0o666), stem.with_suffix(".owner")
     try:
         lock.acquire(blocking=False)
@@ -50,12 +50,18 @@ def held(key: str, what: str) -> Iterator[None]:
         lock.release()
 
 
+def shared_path(key: str) -> Path:
+    """Name a file, with no suffix, that every user of this computer can make and delete."""
+    return _folder() / hashlib.sha256(os.fsencode(key)).hexdigest()[:32]
+
+
 def address_key(address: str) -> str:
     """Return one spelling for all the ways of writing an instrument's address."""
     address = address.strip()
     if "://" in address:
-        url = urlsplit(address)
-        return _network_key(url.hostname or "", url.netloc.rpartition(":")[2])
+        with suppress(ValueError):
+            url = urlsplit(address)
+            return _network_key(url.hostname or "", url.netloc.rpartition(":")[2])
     kind, *parts = address.split("::")
     parts = [part.lower() for part in parts if part.upper() not in ("INSTR", "SOCKET")]
     if kind.upper().startswith("TCPIP") and parts:

@@ -12,6 +12,7 @@ from calibration.campaign_settings import CampaignSettings
 from calibration.detours import Detours
 from calibration.reading import Reading
 from calibration.samplers import Site
+from calibration.whereabouts import Whereabouts
 from drivers.errors import InstrumentError, SetupError
 from drivers.imus.role import ImuSample
 from drivers.positioners.role import PositionerSettings
@@ -43,6 +44,7 @@ class Station:
         self.settings = settings
         self.pose = site.reference
         """The last pose reached; the reference stands in until the first homing."""
+        self.whereabouts = Whereabouts(bench, site.workspace)
         self.homed_at_s: float | None = None
         self.is_lit = False
         self.tones_hz: list[float] | None = None
@@ -69,6 +71,8 @@ class Station:
             where = poses[int(is_free.argmin())].room_xyz_m
             raise SetupError(f"{where} is outside [workspace], or in a keep-out box")
         self.bench.positioner.require_reach(self._detours.route(self.pose.room_xyz_m, poses))
+        if self.homed_at_s is None:
+            self.whereabouts.require_clear_homing()
 
     def has_time(self, needed_s: float) -> bool:
         return self.bench.clock.now() + _CAUTION * needed_s < self._until_s
@@ -109,16 +113,19 @@ class Station:
     def home(self) -> None:
         self.proceed(self._across_s)
         self.park()
+        self.whereabouts.require_clear_homing()
         self.homed_at_s = self._reported = None
         with self._blaming("positioner"):
             self.pose = self._home = self.bench.positioner.home()
         self.homed_at_s = self.bench.clock.now()
+        self.whereabouts.park()
 
     def park(self) -> None:
         """Go home round the keep-out boxes, of which a homing cycle knows nothing."""
         if self._obstacles and self._home and self.homed_at_s is not None:
             outward = self._detours.path(self._home.room_xyz_m, self.pose)
             self._follow([*reversed(outward[:-1]), self._home])
+            self.whereabouts.park()
 
     def go(self, pose: Pose) -> Pose:
         """Travel round the keep-out boxes, wait to settle, and return the pose reported."""
@@ -154,6 +161,7 @@ class Station:
             if len(legs) > 1:
                 positioner.require_reach(legs)
             for leg in legs:
+                self.whereabouts.leave([self.pose, leg])
                 reported = positioner.move_to(leg)
                 _require_arrival(leg, reported, positioner.settings)
                 self.pose, self._reported = leg, reported

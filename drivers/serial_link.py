@@ -50,7 +50,7 @@ class SerialLink:
             )
             port.dtr = self._settings.dtr
             port.open()
-        except ValueError as error:
+        except (ValueError, NotImplementedError) as error:
             raise SetupError(f"{self._name}: cannot use {address}: {error}") from error
         except OSError as error:
             raise LinkError(

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from itertools import product
 from typing import Any, Self
 
 import numpy as np
@@ -17,6 +16,7 @@ from drivers.sim.world import World
 from lab.direct import Seed
 from lab.rigfile import Rig
 from optics.arrays import Floats
+from optics.space import corners
 
 
 @dataclass
@@ -81,5 +81,5 @@ class Simulation:
 
 def _free_corner(workspace: Workspace) -> Floats:
     """Return where the receiver starts, which is also a direct positioner's home."""
-    corners = np.array(list(product(*zip(workspace.min, workspace.max, strict=True))))
-    return corners[workspace.is_free(corners).argmax()]
+    places = corners([workspace.min, workspace.max])
+    return places[workspace.is_free(places).argmax()]

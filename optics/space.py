@@ -1,5 +1,6 @@
 """Axis-aligned boxes in room coordinates."""
 
+from itertools import product
 from typing import Self
 
 import numpy as np
@@ -46,3 +47,9 @@ class Box(Table):
         enters = np.where(is_parallel, -always, np.minimum(to_low, to_high)).max(axis=-1)
         leaves = np.where(is_parallel, always, np.maximum(to_low, to_high)).min(axis=-1)
         return np.asarray(np.maximum(enters, 0.0) <= np.minimum(leaves, 1.0))
+
+
+def corners(points: ArrayLike) -> Floats:
+    """Return the corners [8, 3] of the bounding box of points [n, 3], the lowest first."""
+    ends = np.min(points, axis=0), np.max(points, axis=0)
+    return np.array(list(product(*zip(*ends, strict=True))), dtype=float)

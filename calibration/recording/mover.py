@@ -48,6 +48,7 @@ class Mover(Station):
         self.reports, self._reported = Series(short_gap_s=0.5), None
         self._has_attitude = start.attitude_deg is not None
         self._note([PoseReport(self.bench.clock.now(), start)])
+        self.whereabouts.leave(poses)
         with self._blaming("positioner"):
             self._drive = self.bench.positioner.drive(trajectory.time_s.tolist(), poses)
         try:

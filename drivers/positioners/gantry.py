@@ -13,6 +13,7 @@ from drivers.positioners.role import Positioner, attitudes_deg, describe, requir
 from drivers.serial_link import SerialLink
 from optics.arrays import Floats
 from optics.pose import Pose
+from optics.space import corners
 
 PATIENCE = 1.5
 """How many times its expected duration a motion may take."""
@@ -54,6 +55,10 @@ class Gantry(Positioner):
         self._resting_at = None
         self._resting_at = joints = self._home()
         return self.kinematics.pose(joints)
+
+    def homing_stages(self, start_xyz_m: Floats) -> list[Floats]:
+        """Allow for any order of axes, towards either end of each."""
+        return [self.kinematics.level_xyz_m(corners(self._limits()[:, :3]))]
 
     def require_reach(self, poses: Sequence[Pose]) -> None:
         self._reachable_joints(poses)

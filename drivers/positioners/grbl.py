@@ -21,6 +21,7 @@ from drivers.positioners.kinematics import LETTERS, MM_PER_M, GantrySettings, Ki
 from drivers.positioners.role import Drive, rest_to_rest_s
 from optics.arrays import Floats, Ints
 from optics.pose import Pose, vector3
+from optics.space import corners
 
 logger = logging.getLogger(__name__)
 
@@ -66,6 +67,15 @@ class Grbl(Gantry):
     def pose(self) -> Pose:
         return self.kinematics.pose(self._joints(self._protocol.status()))
 
+    def homing_stages(self, start_xyz_m: Floats) -> list[Floats]:
+        """Follow the stock cycle: Z to its switch, then X and Y."""
+        if _HOMING_DIRECTIONS not in self._stored:
+            return super().homing_stages(start_xyz_m)
+        start_mm, home_mm = self.kinematics.level_mm(start_xyz_m), self._switches_mm()
+        lifted_mm = np.where([False, False, True], home_mm, start_mm)
+        stages_mm = np.vstack([start_mm, lifted_mm]), corners(np.vstack([lifted_mm, home_mm]))
+        return list(map(self.kinematics.level_xyz_m, stages_mm))
+
     def drive(self, times_s: Sequence[float], poses: Sequence[Pose]) -> Drive:
         durations_s = require_rising(times_s, len(poses))
         joints = self._reachable_joints(poses)
@@ -107,9 +117,7 @@ class Grbl(Gantry):
         self._protocol.command("G21 G90 G94")
         joints = self._at_rest(self._protocol.status())
         slack_mm = self._stored.get(_PULL_OFF, 0.0) + 1.0
-        is_astray = (
-            np.abs(joints[:3] - np.where(self._homes_low(), *self._limits()[:, :3])) > slack_mm
-        )
+        is_astray = np.abs(joints[:3] - self._switches_mm()) > slack_mm
         if self.settings.travel_min_mm is None and is_astray[: len(self.settings.axes)].any():
             raise SetupError(
                 f"{self.name} homed to {self._words(joints)}, which is not where its "
@@ -186,6 +194,9 @@ class Grbl(Gantry):
     def _homes_low(self) -> Ints:
         """Return 1 for each linear axis whose switch is at its low end."""
         return int(self._stored.get(_HOMING_DIRECTIONS, 0)) >> np.arange(3) & 1
+
+    def _switches_mm(self) -> Floats:
+        return np.where(self._homes_low(), *self._limits()[:, :3])
 
     def _learn_travel(self, is_zero_at_home: bool) -> None:
         """Work out the machine space, which stays a pull-off clear of each homing switch."""

@@ -64,16 +64,23 @@ class Kinematics:
         if self.head:
             axes_deg = self.head.axes_deg(attitudes_deg(poses, self.head.heading_deg))
             room_xyz_m -= self.head.swing_m(self.head.attitude_deg(axes_deg))
-        machine_mm = (room_xyz_m - self._origin_m) @ self._to_machine.T
-        return np.hstack([machine_mm * self.is_driven[:3], axes_deg])
+        return np.hstack([self.level_mm(room_xyz_m), axes_deg])
 
     def place(self, joints: Floats) -> tuple[Floats, Floats]:
         """Return room positions [..., 3] and attitudes [..., 3]; with no head, level."""
-        room_xyz_m = (joints[..., :3] * self.is_driven[:3]) @ self._to_room.T + self._origin_m
+        room_xyz_m = self.level_xyz_m(joints[..., :3])
         if self.head is None:
             return room_xyz_m, np.zeros_like(room_xyz_m)
         attitude_deg = self.head.attitude_deg(joints[..., 3:])
         return room_xyz_m + self.head.swing_m(attitude_deg), attitude_deg
+
+    def level_mm(self, room_xyz_m: Floats) -> Floats:
+        """Return X, Y and Z [n, 3] for places of the level photodiode."""
+        return (room_xyz_m - self._origin_m) @ self._to_machine.T * self.is_driven[:3]
+
+    def level_xyz_m(self, machine_mm: Floats) -> Floats:
+        """Return where the level photodiode is at X, Y and Z [..., 3]."""
+        return (machine_mm * self.is_driven[:3]) @ self._to_room.T + self._origin_m
 
     def pose(self, joints: Floats) -> Pose:
         room_xyz_m, attitude_deg = self.place(joints)

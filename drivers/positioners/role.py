@@ -65,6 +65,13 @@ class Positioner(Instrument):
     def home(self) -> Pose:
         """Find the origin. No move is accepted after `connect` until this has been done."""
 
+    def homing_stages(self, start_xyz_m: Floats) -> list[Floats]:
+        """Say where homing may go from the space between some places [n, 3]. It moves nothing.
+
+        Each stage stays in the bounding box of its points [m, 3]. One that stays put has none.
+        """
+        return []
+
     @abstractmethod
     def require_reach(self, poses: Sequence[Pose]) -> None:
         """Raise `SetupError` if a pose lies past the machine's limits. It moves nothing."""

@@ -1,7 +1,6 @@
 """The steel and steppers under an emulated G-code controller."""
 
 import math
-from itertools import product
 
 import numpy as np
 
@@ -9,8 +8,8 @@ from drivers.positioners.kinematics import LETTERS, MM_PER_M, GantrySettings, Ki
 from drivers.sim.positioners.planner import Block, Planner
 from drivers.sim.stage import Stage
 from optics.arrays import Floats
-from optics.pose import Pose, vector3
-from optics.space import Box
+from optics.pose import vector3
+from optics.space import Box, corners
 
 PULL_OFF_MM = 1.0
 _SPARE_MM = 10.0
@@ -32,11 +31,8 @@ class Machine:
     ) -> None:
         self._stage = stage
         head = settings.head
-        corners = [
-            Pose(vector3(xyz)) for xyz in product(*zip(workspace.min, workspace.max, strict=True))
-        ]
         with_z = settings.model_copy(update={"axes": "XYZ"})
-        needed_mm = Kinematics(with_z).joints(corners)[:, :3]
+        needed_mm = Kinematics(with_z).level_mm(corners([workspace.min, workspace.max]))
         swing_mm = 2 * math.hypot(*head.lever_m) * MM_PER_M if head else 0.0
         low, high = needed_mm.min(axis=0) - swing_mm, needed_mm.max(axis=0) + swing_mm
         self.work_zero_mm = np.zeros(3)
