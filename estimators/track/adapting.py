@@ -5,8 +5,8 @@ import math
 from estimators.field.compiling import helper
 from estimators.track import state as s
 from estimators.track.motion import USUAL_VIGOUR
-from estimators.track.state import Work
-from estimators.track.update import OUTLIER, sensor_of
+from estimators.track.state import Work, sensor_of
+from estimators.track.update import OUTLIER
 from optics.arrays import Floats
 
 _VIGOUR_RATE, _TREND_KEPT, _LEAST_VIGOUR, _MOST_VIGOUR = 0.1, 0.7, 0.03, 1e6

@@ -6,6 +6,7 @@ from estimators.field.trials import Setting
 from estimators.track import state as s
 from estimators.track.habits import Habits
 from estimators.track.rotations import Quaternion, dot, vector_at
+from estimators.track.sensing import seen_pose
 from estimators.track.state import Belief, Output, Work
 from optics.arrays import Floats
 
@@ -39,19 +40,32 @@ def keep(habits: Habits, belief: Belief, work: Work, q: Quaternion, is_blind: bo
 
 
 @helper
-def write(setting: Setting, belief: Belief, work: Work, output: Output, index: int) -> None:
-    fix, mean, states = output.fixes[index], belief.mean, len(belief.mean)
+def write(setting: Setting, work: Work, q: Quaternion, output: Output, index: int) -> None:
+    """Write the estimate as a fix, with what smoothing needs if that is wanted."""
+    fix, estimate = output.fixes[index], work.vectors[s.ESTIMATE]
+    xyz_m, q = seen_pose(estimate, q)
+    is_kept, states = len(output.corrections) > 0, len(estimate)
     for i in range(3):
-        fix[s.FIX_XYZ + i] = mean[s.XYZ + i]
+        fix[s.FIX_XYZ + i] = xyz_m[i]
+        own = (s.XYZ + i, s.VELOCITY + i, s.IMU_LAG)
+        slopes = (1.0, estimate[s.IMU_LAG], estimate[s.VELOCITY + i])
         for j in range(3):
-            jitter_m2 = setting.errors.jitter_m2 * ((i == j) - setting.space[t.FLAT + i, j])
-            fix[s.FIX_COVARIANCE + 3 * i + j] = belief.covariance[i, j] + jitter_m2
+            other = (s.XYZ + j, s.VELOCITY + j, s.IMU_LAG)
+            its_slopes = (1.0, estimate[s.IMU_LAG], estimate[s.VELOCITY + j])
+            total = setting.errors.jitter_m2 * ((i == j) - setting.space[t.FLAT + i, j])
+            for m in range(3):
+                for n in range(3):
+                    part = work.matrices[s.POSTERIOR, own[m], other[n]]
+                    total += slopes[m] * part * its_slopes[n]
+            fix[s.FIX_COVARIANCE + 3 * i + j] = total
+            if is_kept:
+                output.slopes[index, i, own[j]] = slopes[j]
     for i in range(4):
-        fix[s.FIX_QUATERNION + i] = belief.memory[s.QUATERNION + i]
-    for i in range(states if len(output.corrections) else 0):
+        fix[s.FIX_QUATERNION + i] = q[i]
+    for i in range(s.FIX_QUATERNION):
+        fix[s.FIX_FILTERED + i] = fix[i]
+    for i in range(states * is_kept):
         output.corrections[index, i] = work.vectors[s.CORRECTION, i]
-        if i < 3:
-            output.corrections[index, states + i] = mean[s.XYZ + i]
         for which in range(3):
             for j in range(states):
                 output.matrices[index, which, i, j] = work.matrices[which, i, j]

@@ -15,9 +15,9 @@ _STEADY_S = (1.0, 1.0, 1.0, 0.5, 0.5, 2.0)
 """How long an acceleration and a spin last."""
 _START_SIGMAS = (1.0, 1.0, 0.5, 1.0, 1.0, 0.5, 0.3, 0.3, 1.0)
 """Of the velocity, acceleration and spin."""
-_IMU_SIGMAS = (0.007, 0.007, 0.05, 0.005, 0.005, 0.005, 0.08, 0.08, 0.08, 0.01)
-_IMU_STEADY_S = (10.0, 10.0, 600.0, 600.0, 600.0, 600.0, 600.0, 600.0, 600.0, 3600.0)
-"""From IMU_TURN to IMU_LAG, for a consumer MEMS unit."""
+_SLOW_SIGMAS = (0.007, 0.007, 0.05, 0.005, 0.005, 0.005, 0.08, 0.08, 0.08, 0.003)
+_SLOW_STEADY_S = (10.0, 10.0, 600.0, 600.0, 600.0, 600.0, 600.0, 600.0, 600.0, 600.0)
+"""From IMU_TURN to DRIFT, for a consumer MEMS unit and warm LEDs."""
 _START_REACH, _START_TURN = 0.05, 0.1
 _ERROR_REACH, _ERROR_TURN, _ERROR_STEADY_S = 0.3, 1.0, 100.0
 """How far the receiver goes (in spans), turns, or waits before the field's error is another."""
@@ -36,8 +36,8 @@ def _clear(work: Work) -> None:
 def _add_nuisances(setting: Setting, work: Work, strain: float) -> None:
     """Give each state from IMU_TURN on the variance that its fading has taken from it."""
     prior, transition = work.matrices[s.PRIOR], work.matrices[s.TRANSITION]
-    for i in range(s.IMU_TURN, s.GAIN):
-        prior[i, i] += (1 - transition[i, i] ** 2) * _IMU_SIGMAS[i - s.IMU_TURN] ** 2
+    for i in range(s.IMU_TURN, s.IMU_LAG):
+        prior[i, i] += (1 - transition[i, i] ** 2) * _SLOW_SIGMAS[i - s.IMU_TURN] ** 2
     prior[s.GAIN, s.GAIN] += setting.errors.gain
     prior[s.RANGE_OFFSET, s.RANGE_OFFSET] += 0.01 * setting.span_m**2
     for i in range(s.MODEL_ERROR, len(prior)):
@@ -99,8 +99,9 @@ def predict(setting: Setting, belief: Belief, work: Work, dt: float, boost: floa
                         prior[chain[m] + j, chain[n] + k] += (
                             free * sizes[m] * sizes[n] / (m + n + 1)
                         )
-    for i in range(s.IMU_TURN, s.GAIN):
-        transition[i, i] = math.exp(-dt / _IMU_STEADY_S[i - s.IMU_TURN])
+    for i in range(s.IMU_TURN, s.IMU_LAG):
+        transition[i, i] = math.exp(-dt / _SLOW_STEADY_S[i - s.IMU_TURN])
+    transition[s.IMU_LAG, s.IMU_LAG] = 1.0
     pace = math.sqrt(dot(velocity, velocity)) / (_ERROR_REACH * setting.span_m)
     pace += math.sqrt(dot(spin, spin)) / _ERROR_TURN + 1 / _ERROR_STEADY_S
     for i in range(s.MODEL_ERROR, states):

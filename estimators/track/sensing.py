@@ -19,7 +19,7 @@ from estimators.track.rotations import (
     turn,
     vector_at,
 )
-from estimators.track.state import Work
+from estimators.track.state import Work, has_attitude
 from optics.arrays import Floats
 
 _GRAVITY_M_S2 = 9.80665
@@ -31,25 +31,40 @@ _WHITE_SHARE = 0.05
 
 
 @helper
+def seen_pose(state: Floats, q: Quaternion) -> tuple[Vector, Quaternion]:
+    """Return the pose at the time of the light, which is ahead of a late IMU's."""
+    lag_s, (x, y, z) = state[s.IMU_LAG], vector_at(state, s.VELOCITY)
+    xyz_m = state[0] + x * lag_s, state[1] + y * lag_s, state[2] + z * lag_s
+    x, y, z = vector_at(state, s.SPIN)
+    return xyz_m, product(turn(x * lag_s, y * lag_s, z * lag_s), q)
+
+
+@helper
 def _sense_light(
-    tables: Tables, setting: Setting, work: Work, row: Floats, normal: Vector, swings: tuple
+    tables: Tables, setting: Setting, work: Work, row: Floats, q: Quaternion, mount: Vector
 ) -> None:
     estimate, light, errors = work.vectors[s.ESTIMATE], work.light, setting.errors
-    light_at(tables, vector_at(estimate, s.XYZ), normal, light)
+    xyz_m, q = seen_pose(estimate, q)
+    axes, normal, lag_s = axes_of(q), rotated(q, mount), estimate[s.IMU_LAG]
+    light_at(tables, xyz_m, normal, light)
     for led in range(len(light)):
         at, measured, slopes = light[led], work.measured[s.LIGHT + led], work.slopes[s.LIGHT + led]
         rss, sigma = row[s.RSS + led], row[s.RSS + len(light) + led]
         mean, doubt = at[DIRECT] + at[DIFFUSE], errors.model_scale * at[VARIANCE]
         if not rss < setting.ceiling or max(rss, mean) <= setting.floor:
             continue
-        for axis in range(3):
-            slopes[s.XYZ + axis] = at[DIRECT + 1 + axis] + at[DIFFUSE + 1 + axis]
-            by_normal = at[DIRECT + 4 + axis] + at[DIFFUSE + 4 + axis]
-            for j in range(3):
-                slopes[s.TURN + j] += by_normal * swings[j][axis]
+        x, y, z = vector_at(at, DIRECT + 4)
+        by_turn = cross(normal, (x + at[DIFFUSE + 4], y + at[DIFFUSE + 5], z + at[DIFFUSE + 6]))
+        for i in range(3):
+            by_move = at[DIRECT + 1 + i] + at[DIFFUSE + 1 + i]
+            slopes[s.XYZ + i], slopes[s.TURN + i] = by_move, dot(by_turn, axes[i])
+            slopes[s.VELOCITY + i], slopes[s.SPIN + i] = by_move * lag_s, by_turn[i] * lag_s
+            rate = by_move * estimate[s.VELOCITY + i] + by_turn[i] * estimate[s.SPIN + i]
+            slopes[s.IMU_LAG] += rate
         error = s.MODEL_ERROR + led
-        slopes[s.GAIN], slopes[error] = mean, math.sqrt(doubt)
-        expected = mean * (1 + estimate[s.GAIN]) + slopes[error] * estimate[error]
+        slopes[s.GAIN], slopes[s.DRIFT], slopes[error] = mean, mean, math.sqrt(doubt)
+        expected = mean * (1 + estimate[s.GAIN] + estimate[s.DRIFT])
+        expected += slopes[error] * estimate[error]
         noise = sigma * sigma if sigma >= 0 else setting.usual_noise[led]
         noise += errors.noise + errors.flicker * mean * mean + _WHITE_SHARE * doubt
         measured[s.RESIDUAL] = max(rss, setting.floor) - expected
@@ -81,12 +96,11 @@ def _sense_attitude(work: Work, row: Floats, q: Quaternion) -> None:
     read = product(turn(0.0, 0.0, -estimate[s.IMU_TURN + 2]), of_angles(vector_at(row, s.IMU)))
     apart = product(read, (-q[0], -q[1], -q[2], q[3]))
     for i in range(3):
-        at, spin, lag_s = s.ATTITUDE + i, estimate[s.SPIN + i], estimate[s.IMU_LAG]
+        at = s.ATTITUDE + i
         tilt = estimate[s.IMU_TURN + i] if i < 2 else 0.0
-        work.measured[at, s.RESIDUAL] = 2 * apart[i] - tilt + spin * lag_s
+        work.measured[at, s.RESIDUAL] = 2 * apart[i] - tilt
         work.measured[at, s.NOISE] = _ATTITUDE_NOISE
         work.slopes[at, s.IMU_TURN + i] = 1.0
-        work.slopes[at, s.IMU_LAG], work.slopes[at, s.SPIN + i] = -spin, -lag_s
         for j in range(3):
             work.slopes[at, s.TURN + j] = axes[j][i]
 
@@ -100,7 +114,9 @@ def _sense_rates(work: Work, row: Floats, q: Quaternion) -> None:
         (s.ACCEL, s.ACCELERATION, s.ACCEL_BIAS, _GRAVITY_M_S2, _ACCEL_NOISE),
     ):
         x, y, z = vector_at(row, s.IMU + first)
-        if math.isnan(x + y + z):
+        size = math.sqrt(x * x + y * y + z * z)
+        # A force far from g is a knock, or is in another unit.
+        if not (abs(size - up) < up / 2 if up else size < math.inf):
             continue
         read = rotated(q, (x - estimate[bias], y - estimate[bias + 1], z - estimate[bias + 2]))
         expected = estimate[state], estimate[state + 1], estimate[state + 2] + up
@@ -114,11 +130,6 @@ def _sense_rates(work: Work, row: Floats, q: Quaternion) -> None:
 
 
 @helper
-def has_attitude(row: Floats) -> bool:
-    return not math.isnan(row[s.IMU] + row[s.IMU + 1] + row[s.IMU + 2])
-
-
-@helper
 def linearise(
     tables: Tables, setting: Setting, habits: Habits, work: Work, row: Floats, q: Quaternion
 ) -> None:
@@ -127,18 +138,16 @@ def linearise(
         work.measured[at, s.NOISE] = 0.0
         for j in range(work.slopes.shape[1]):
             work.slopes[at, j] = 0.0
-    axes, normal = axes_of(q), rotated(q, habits.mount)
-    swings = cross(axes[0], normal), cross(axes[1], normal), cross(axes[2], normal)
-    _sense_light(tables, setting, work, row, normal, swings)
+    _sense_light(tables, setting, work, row, q, habits.mount)
     _sense_ranges(setting.anchors, work, row)
     if has_attitude(row):
         _sense_attitude(work, row, q)
         if not math.isnan(row[s.WHEN]):
             _sense_rates(work, row, q)
         return
-    sideways = across(habits.rest)
+    axes, normal, sideways = axes_of(q), rotated(q, habits.mount), across(habits.rest)
     for i in range(2):
         work.measured[s.LEAN + i, s.RESIDUAL] = -dot(sideways[i], normal)
         work.measured[s.LEAN + i, s.NOISE] = habits.lean_variance
         for j in range(3):
-            work.slopes[s.LEAN + i, s.TURN + j] = dot(sideways[i], swings[j])
+            work.slopes[s.LEAN + i, s.TURN + j] = dot(sideways[i], cross(axes[j], normal))

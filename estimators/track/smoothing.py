@@ -3,12 +3,11 @@
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from estimators.field.trials import FLAT, Setting
 from estimators.track import state as s
 from estimators.track.state import Output
 
 
-def smooth(output: Output, setting: Setting) -> None:
+def smooth(output: Output) -> None:
     """Improve, in place, every fix that the filter carried on from."""
     prior, posterior, cross = output.matrices.swapaxes(0, 1)
     carried = np.flatnonzero(cross[1:].any(axis=(1, 2)))
@@ -24,15 +23,12 @@ def smooth(output: Output, setting: Setting) -> None:
     for row, gain in zip(carried[::-1].tolist(), gains[::-1], strict=True):
         if later != row + 1:
             narrowing = np.zeros((states, states))
-        change[row] = (change[row + 1] + output.corrections[row + 1, :states]) @ gain
+        change[row] = (change[row + 1] + output.corrections[row + 1]) @ gain
         narrowing = gain.T @ (narrowing + posterior[row + 1] - prior[row + 1]) @ gain
-        shrinkage[row], later = narrowing[:3, :3], row
+        shrinkage[row], later = output.slopes[row] @ narrowing @ output.slopes[row].T, row
 
-    fixes = output.fixes
+    fixes, quaternion = output.fixes, slice(s.FIX_QUATERNION, s.FIX_SURPRISE)
     turn = Rotation.from_rotvec(change[carried, s.TURN : s.POSE])
-    attitude = Rotation.from_quat(fixes[carried, s.FIX_QUATERNION :]) * turn
-    fixes[carried, s.FIX_QUATERNION :] = attitude.as_quat()
-    fixes[carried, :3] = output.corrections[carried, states:] + change[carried, :3]
-    covariance = posterior[carried, :3, :3] + shrinkage[carried]
-    covariance += setting.errors.jitter_m2 * (np.eye(3) - setting.space[FLAT:])
-    fixes[carried, s.FIX_COVARIANCE : s.FIX_QUATERNION] = covariance.reshape(-1, 9)
+    fixes[carried, quaternion] = (Rotation.from_quat(fixes[carried, quaternion]) * turn).as_quat()
+    moves = np.hstack([np.einsum("nij,nj->ni", output.slopes, change), shrinkage.reshape(-1, 9)])
+    fixes[carried, : s.FIX_QUATERNION] = (fixes[:, s.FIX_FILTERED :] + moves)[carried]

@@ -1,17 +1,20 @@
 """The arrays that the compiled filter works in, in radians and the model's unit of light."""
 
+import math
 from typing import NamedTuple, Self
 
 import numpy as np
 
+from estimators.field.compiling import helper
 from estimators.field.forward import LIGHT_COLUMNS
 from optics.arrays import Floats, Ints
 
 XYZ, TURN, VELOCITY, ACCELERATION, SPIN = 0, 3, 6, 9, 12
 """The state. TURN is the attitude's error, in the receiver's axes; SPIN is in the room's."""
-IMU_TURN, GYRO_BIAS, ACCEL_BIAS, IMU_LAG = 15, 18, 21, 24
-"""How the IMU's attitude is turned from the truth, its biases, and how late it is."""
-GAIN, RANGE_OFFSET, MODEL_ERROR = 25, 26, 27
+IMU_TURN, GYRO_BIAS, ACCEL_BIAS, DRIFT, IMU_LAG = 15, 18, 21, 24, 25
+"""How the IMU's attitude is turned from the truth, and its biases; how much brighter all LEDs are
+than in training; and how late the IMU is. The motion is on its clock, and the light sees ahead."""
+GAIN, RANGE_OFFSET, MODEL_ERROR = 26, 27, 28
 """What all LEDs share in one reading; then the field's error for each LED, in its own sigmas."""
 POSE = 6
 
@@ -34,8 +37,27 @@ STRAIN is how much larger the field's variance is than it says."""
 VIGOUR, TREND, ADDED_NOISE, MEMORY_SIZE = 11, 17, 23, 28
 """The process noise, and the recent corrections, of ACCELERATION and SPIN; each sensor's excess."""
 
-FIX_XYZ, FIX_SURPRISE, FIX_COVARIANCE, FIX_QUATERNION, FIX_COLUMNS = 0, 3, 4, 13, 17
-"""The surprise is -2 log of the light's likelihood, given the IMU and the rows before."""
+FIX_XYZ, FIX_COVARIANCE, FIX_QUATERNION, FIX_SURPRISE, FIX_FILTERED, FIX_COLUMNS = (
+    0,
+    3,
+    12,
+    16,
+    17,
+    29,
+)
+"""The surprise is -2 log of the light's likelihood, given the IMU and the rows before. Then
+stand the filter's own position and covariance, since at a start the fix is the search's."""
+
+
+@helper
+def sensor_of(at: int) -> int:
+    """Return the number of the sensor that a measurement belongs to."""
+    return at // 3 if at < LIGHT else LIGHT_SENSOR
+
+
+@helper
+def has_attitude(row: Floats) -> bool:
+    return not math.isnan(row[IMU] + row[IMU + 1] + row[IMU + 2])
 
 
 class Belief(NamedTuple):
@@ -93,12 +115,14 @@ WHEN, WHICH, IMU, RSS = 0, 1, 2, 11
 
 
 class Output(NamedTuple):
-    """A row for each reading. The last two are for smoothing, and have no rows without it."""
+    """A row for each reading. The last three are for smoothing, and have no rows without it."""
 
     fixes: Floats
     flags: Ints
     corrections: Floats
-    """[n, states + 3]: the correction, then the estimated position."""
+    """[n, states]"""
+    slopes: Floats
+    """[n, 3, states]: of the position at the light's time."""
     matrices: Floats
     """[n, 3, states, states]: PRIOR, POSTERIOR and CROSS."""
 
@@ -108,6 +132,7 @@ class Output(NamedTuple):
         return cls(
             np.empty((rows, FIX_COLUMNS)),
             np.empty(rows, dtype=np.int64),
-            np.empty((kept, states + 3)),
+            np.empty((kept, states)),
+            np.zeros((kept, 3, states)),
             np.empty((kept, 3, states, states)),
         )

@@ -50,7 +50,7 @@ class Tracker:
             count, ahead = len(output.flags), replace(self, belief=self.belief.copy())
             later = ahead._follow(readings.take(slice(first + block, first + block * 5 // 4)), True)
             output = Output(*map(np.concatenate, zip(output, later, strict=True)))
-            smooth(output, self.locator.setting)
+            smooth(output)
             fixes.append(output.fixes[:count])
             flags.append(output.flags[:count])
         return self._fixes(np.concatenate(fixes), np.concatenate(flags))

@@ -9,7 +9,7 @@ from estimators.track import state as s
 from estimators.track.habits import Habits
 from estimators.track.rotations import Quaternion, product, turn
 from estimators.track.sensing import linearise
-from estimators.track.state import Work
+from estimators.track.state import Work, sensor_of
 from optics.arrays import Floats
 
 OUTLIER, _INLIER = 4.5, 3.0
@@ -17,12 +17,6 @@ OUTLIER, _INLIER = 4.5, 3.0
 _SETTLED, _REACH = 0.01, 0.2
 """In spans and radians: a step that needs no second look, and the longest that is taken."""
 _MOST_STEPS = 12
-
-
-@helper
-def sensor_of(at: int) -> int:
-    """Return the number of the sensor that a measurement belongs to."""
-    return at // 3 if at < s.LIGHT else s.LIGHT_SENSOR
 
 
 @helper
