@@ -9,12 +9,13 @@ from scipy.spatial.distance import cdist
 
 from calibration import designs
 from calibration.samplers import Site
+from calibration.tours import short_tour
 from db.fingerprints import Fingerprints
 from estimators.field.light import LightField
 from estimators.readings import Readings
 from optics.arrays import Floats
 
-_BODY_WEIGHT = 0.2
+_BODY_WEIGHT = 0.1
 _DETOUR_SHARE = 0.5
 """The rest of a detour is won back by the points that later join it."""
 
@@ -38,7 +39,7 @@ class Brief:
     measured: Fingerprints
     rng: np.random.Generator
     route_m: Floats
-    """[n, 3]: the round's loop so far, which `pick` adds to."""
+    """[n, 3]: the round's loop so far, from the reference. `join` and `pick` add to it."""
 
     @cached_property
     def light(self) -> LightField:
@@ -70,6 +71,11 @@ class Brief:
     def draw(self, count: int) -> Floats:
         """Draw fresh poses, evenly over the workspace."""
         return designs.halton(self.site.workspace, count, int(self.rng.integers(2**32)))
+
+    def join(self, xyz_m: Floats) -> None:
+        """Add positions [n, 3] to the loop."""
+        depot_m, stops_m = self.route_m[0], np.vstack([self.route_m[1:], xyz_m])
+        self.route_m = np.vstack([depot_m, stops_m[short_tour(depot_m, stops_m)]])
 
     def pick(self, forecast: Forecast, candidates: Floats, count: int) -> list[int]:
         """Pick candidates one by one, each for the most gain per second of rig time."""

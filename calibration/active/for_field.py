@@ -7,12 +7,43 @@ from optics.arrays import Floats
 
 _TESTS = 600
 _SPARE_CANDIDATES = 300
+_INSET = np.array([0.02, 0.02, 0.0])
+_SEARCHED = 2000
+_SCOUT_DENSITY = 4
+_MOST_SCOUTS = 0.2
+"""Of a round."""
 
 
 def choose(brief: Brief, count: int) -> Floats:
-    candidates = brief.draw(_SPARE_CANDIDATES + count * 5 // 4)
+    scouts = _scouts(brief, count)
+    brief.join(scouts[:, :3])
+    candidates = _candidates(brief, _SPARE_CANDIDATES + count * 5 // 4)
     forecast = _Forecast(brief, brief.draw(_TESTS), candidates)
-    return candidates[brief.pick(forecast, candidates, count)]
+    return np.vstack([scouts, candidates[brief.pick(forecast, candidates, count - len(scouts))]])
+
+
+def _candidates(brief: Brief, count: int) -> Floats:
+    """Draw poses a little way in from the sides: beside a wall, the light defies the model."""
+    workspace, poses = brief.site.workspace, brief.draw(count)
+    inset_m = _INSET * workspace.size_m
+    xyz_m = np.clip(poses[:, :3], workspace.min + inset_m, workspace.max - inset_m)
+    is_free = workspace.is_free(xyz_m)
+    poses[is_free, :3] = xyz_m[is_free]
+    return poses
+
+
+def _scouts(brief: Brief, count: int) -> Floats:
+    """Return poses in the deepest shadows, where a fix depends on knowing which LEDs are hidden.
+
+    The variance would never send a point there, as it learns nothing of the beams.
+    """
+    poses = brief.draw(_SEARCHED)
+    hidden = brief.shade(poses[:, :3]).sum(axis=1)
+    spare = len(brief.leds_m) - np.count_nonzero(brief.site.workspace.size_m)
+    dark = np.flatnonzero(hidden > max(spare, 1) - 0.5)
+    wanted = round(count * min(_SCOUT_DENSITY * len(dark) / len(poses), _MOST_SCOUTS))
+    dark = dark[: 2 * wanted]
+    return poses[dark[np.argsort(-hidden[dark], kind="stable")[:wanted]]]
 
 
 class _Forecast:

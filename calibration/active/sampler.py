@@ -103,8 +103,9 @@ class LearningSampler:
             self._leds_m,
             history.fingerprints().take(rows),
             np.random.default_rng([self._recipe.seed, upcoming.chosen.start]),
-            np.vstack([self._depot_m, drawn_m[short_tour(self._depot_m, drawn_m)]]),
+            self._depot_m[None],
         )
+        brief.join(drawn_m)
         try:
             return _CHOOSERS[self._method](brief, len(upcoming.chosen))
         except _CANNOT_LEARN as error:
