@@ -40,7 +40,7 @@ def campaign_sections(stored: Stored) -> list[Section]:
         light += charts.light_in_time(stored, rows[run], caption)
     health: list[Part] = [*charts.progress(stored), *charts.drift(stored)]
     health += [*charts.flags(stored, counts), _health(stored, counts), *events_table(stored)]
-    parts = {
+    parts: dict[str, list[Part]] = {
         "Rig and route": [*charts.rig_and_route(stored), *_paths_table(stored)],
         "Light": [*light, _leds_table(stored, counts)],
         "Flags, faults and drift": health,

@@ -60,7 +60,7 @@ def light_maps(stored: Stored, most: int = MOST_MAPS) -> list[Chart]:
     is_banded = is_volume(xyz_m) and len(chosen) * _HEIGHT_BANDS <= most / 2
     view = View.around(np.vstack([xyz_m, _leds_near(stored, xyz_m)]), main_axes(xyz_m))
     bands = _height_bands(xyz_m[:, 2]) if is_banded else {"": np.arange(len(rows))}
-    layers = []
+    layers: list[list[Map]] = []
     for label, members in bands.items():
         places = Places(view, xyz_m, members)
         titles = [leds[led].name * (not layers) for led in chosen]
@@ -132,7 +132,7 @@ def drift(stored: Stored) -> list[Chart]:
     label, unit_s = _time_axis(time_s[-1])
     lines, dots = [], []
     for led, name in enumerate(stored.campaign.led_names):
-        lines.append(Curve(name, time_s / unit_s, 100 * (gain[:, led] - 1), led))
+        lines.append(Curve(name, time_s / unit_s, 100.0 * (gain[:, led] - 1.0), led))
         rss = visits.rss[:, led]
         # A faint LED's scatter would hide every other's drift.
         if (is_clear := rss > 50 * np.nan_to_num(visits.noise[:, led])).any():

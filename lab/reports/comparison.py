@@ -110,7 +110,7 @@ def _scores(name: str, summaries: Sequence[dict[str, Any]]) -> Table:
     records = [
         {key: value for key, value in (summary | path).items() if key != "paths"}
         for summary in summaries
-        for path in [{}, *summary.get("paths", ())]
+        for path in [summary, *summary.get("paths", ())]
     ]
     caption = title.removesuffix(" (simulated)")
     caption += ". The columns x, y and z hold mean absolute errors. Flagged fixes count."

@@ -119,9 +119,8 @@ def progress(
     entries = [("stored", axes.plot(time, stored, drawstyle="steps-post", **style.pen(0))[0])]
     for number, (kind, at) in enumerate(events.items(), 1):
         look = {"marker": style.marker(number), "color": style.pen(number)["color"], "ms": 4.5}
-        entries.append(
-            (kind, *axes.plot(at, np.interp(at, time, stored), ls="", clip_on=False, **look))
-        )
+        (line,) = axes.plot(at, np.interp(at, time, stored), ls="", clip_on=False, **look)
+        entries.append((kind, line))
     axes.set(xlim=(0, None), ylim=(0, None))
     axes.yaxis.set_major_locator(MaxNLocator(6, integer=True))
     axes.yaxis.set_major_formatter("{x:,.0f}")

@@ -118,7 +118,7 @@ class Follower:
             run = recent[recent.is_usable & (recent.sequence == recent.sequence[-1])]
             parts += charts.light_in_time(stored, run, "The latest readings.")
         parts += [*charts.progress(stored, self._tail.every), *charts.drift(stored)]
-        contents = {
+        contents: dict[str, list[Part]] = {
             "Progress": parts,
             "Events": [*campaign.events_table(stored, _LATEST_EVENTS)],
             "Light": [*_latest_reading(stored, recent), *charts.light_maps(stored, _MOST_MAPS)],

@@ -16,7 +16,7 @@ from optics.arrays import Floats
 
 MOST_COLUMNS = 6
 
-_LEFT_IN, _RIGHT_IN, _BOTTOM_IN, _GAP_IN, _TITLE_IN = 0.52, 0.8, 0.36, 0.07, 0.17
+_LEFT_IN, _RIGHT_IN, _BOTTOM_IN, _GAP_IN, _TITLE_IN = 0.52, 0.76, 0.36, 0.11, 0.18
 _LARGEST_PANEL_IN = 2.2
 _MOST_DECADES = 3.5
 

@@ -74,7 +74,7 @@ class WatchServer(ThreadingHTTPServer):
 
     @property
     def is_private(self) -> bool:
-        return ip_address(self.server_address[0]).is_loopback
+        return ip_address(self.socket.getsockname()[0]).is_loopback
 
     def answers_to(self, host_header: str) -> bool:
         """Refuse other sites' names, by which their scripts could read a page on loopback."""

@@ -95,3 +95,9 @@ def test_a_bad_name_or_a_busy_port_is_refused(vlplab, store, server):
     store("night", [])
     assert "stored: night" in vlplab.fails("watch", "nihgt")
     assert "cannot listen" in vlplab.fails("watch", "--port", server.server_address[1])
+
+
+def test_the_time_left_carries_the_pace_forward(store):
+    fields = {"status": "running", "created_at_s": 0.0, "settings": {"points": 9}}
+    store("night", _line(3), arrays={"time_s": np.array([600.0, 660, 720])}, **fields)
+    assert Follower(Path("lab.db")).look()[1].headlines["Left, about"] == "6 min 00 s"
