@@ -92,8 +92,12 @@ class Loop:
     def _retry_skipped(self) -> None:
         """Give each skipped point a second turn. Those that fail again stay skipped."""
         self._enqueue(list(self.skipped.values()))
-        with suppress(_GaveUp):
+        try:
             self._work()
+        except _GaveUp:
+            # With nothing left to resume for, points that no visit has checked would stand.
+            if not self.skipped and not self._ledger.retakes:
+                raise
         self.skipped |= self._ledger.retakes
 
     def _park(self) -> None:

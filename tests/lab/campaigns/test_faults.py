@@ -121,6 +121,23 @@ def test_a_point_that_is_missed_is_skipped_and_tried_at_the_end(
     assert night.worst_error() < 0.002
 
 
+def test_a_campaign_is_not_complete_while_a_retried_point_is_unchecked(night, monkeypatch):
+    move_to, misses = DirectPositioner.move_to, []
+
+    def miss(self, pose):
+        is_cursed = len(night.acknowledged) == 4 and len(misses) < 3 and misses[:1] in ([], [pose])
+        if is_cursed or len(night.acknowledged) == 10:
+            misses.append(pose)
+            raise InstrumentError("stalled")
+        return move_to(self, pose)
+
+    with monkeypatch.context() as patch, pytest.raises(InstrumentError, match="gave up"):
+        patch.setattr(DirectPositioner, "move_to", miss)
+        night.collect(10)
+    assert night.events("skip") and night.stored("campaign").status == "failed"
+    assert night.resume().status == "complete" and night.stored("points").is_reference[-1]
+
+
 def test_a_reading_waits_until_the_imu_is_still(night, monkeypatch):
     read, sway_ends_s = DirectImu.read, []
 
