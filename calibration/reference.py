@@ -175,8 +175,9 @@ class Watch:
             if previous.agrees(level, leeway) or self._is_expected(level):
                 return first, sample, level
         raise InstrumentError(
-            "the reference pose reads differently after each homing; check the limit switches "
-            "and that the LEDs are steady, or raise campaign.repeatability_percent"
+            "the reference pose reads differently after each homing; check the limit switches, "
+            "or raise campaign.repeatability_percent. If the LEDs drift fast, raise "
+            "campaign.warm_up_percent_per_min above their rate"
         )
 
     def _is_expected(self, level: Level) -> bool:
