@@ -30,14 +30,17 @@ class Clock(Protocol):
 
 @dataclass
 class SystemClock:
-    """Real time, or a multiple of it for served emulators."""
+    """Real time, or a multiple of it for served emulators.
+
+    It counts by `perf_counter`, since `monotonic` ticks only every 16 ms on Windows.
+    """
 
     speed: float = 1.0
     start_s: float = field(default_factory=time.time)
-    _monotonic_s: float = field(default_factory=time.monotonic, init=False)
+    _monotonic_s: float = field(default_factory=time.perf_counter, init=False)
 
     def now(self) -> float:
-        return self.start_s + (time.monotonic() - self._monotonic_s) * self.speed
+        return self.start_s + (time.perf_counter() - self._monotonic_s) * self.speed
 
     def sleep(self, seconds: float) -> None:
         time.sleep(max(seconds, 0.0) / self.speed)
@@ -45,9 +48,9 @@ class SystemClock:
     def wait_until(
         self, is_ready: Callable[[], object], timeout_s: float, poll_s: float | None = None
     ) -> bool:
-        deadline = time.monotonic() + self.blocking_s(timeout_s)
+        deadline = time.perf_counter() + self.blocking_s(timeout_s)
         while not is_ready():
-            if time.monotonic() >= deadline:
+            if time.perf_counter() >= deadline:
                 return bool(is_ready())
             time.sleep(_REAL_POLL_S)
         return True

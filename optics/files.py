@@ -16,10 +16,12 @@ def replacing(path: Path) -> Iterator[Path]:
 
     It refuses to replace a database, or a journal of one.
     """
+    if path.is_dir():
+        raise InputError(f"cannot write {path}: it is a folder; name a file")
     if not path.parent.is_dir():
         raise InputError(f"cannot write {path}: the folder {path.parent} does not exist")
     for journal in ("", "-wal", "-shm", "-journal"):
-        if _is_database(path.with_name(path.name.removesuffix(journal))):
+        if _is_database(path.parent / path.name.removesuffix(journal)):
             raise InputError(f"{path} belongs to a database; choose another name for the output")
     scratch = path.with_name(f".{path.stem}.{os.getpid()}.part{path.suffix}")
     try:
