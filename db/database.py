@@ -162,6 +162,14 @@ class Database:
         return self._file.rows(select(table).filter_by(campaign_id=self._id(name)).order_by(order))
 
 
+def require_free_name(path: Path | str, name: str) -> None:
+    """Refuse a name that a new campaign could not take, making no database."""
+    require_name("a campaign", name)
+    if Path(path).is_file() and Path(path).stat().st_size:
+        with Database.open(path, read_only=True) as database:
+            database.require_unused(name)
+
+
 def _led_row(led: Led) -> dict[str, Any]:
     row = dict(vars(led))
     position = row.pop("position")

@@ -20,9 +20,10 @@ from calibration.reference_pose import flank_poses, reference_pose
 from calibration.samplers import History, Sampler, Site, make_sampler
 from calibration.station import Station
 from db import Campaign, Database
+from db.database import require_free_name
 from db.errors import require_name
 from db.records import Status
-from lab.rehearsal import rehearse, require_free_name
+from lab.rehearsal import rehearse
 from lab.rig_record import new_campaign, require_same_instruments, require_same_rig
 from lab.rigfile import Rig, parse_rig
 from lab.runs import Shift, Tell, claim, ignore

@@ -1,24 +1,13 @@
 """What a dry run can refuse with no instrument."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 from calibration.meter import ToneMeter
-from db import Database
-from db.errors import require_name
 from drivers.clock import SystemClock
 from drivers.positioners.kinematics import GantrySettings
 from lab.rigfile import Rig
 from lab.wiring import bench_of
 from optics.pose import Pose
-
-
-def require_free_name(db_path: Path | str, name: str) -> None:
-    """Refuse a name that a new campaign could not take, making no database."""
-    require_name("a campaign", name)
-    if Path(db_path).exists():
-        with Database.open(db_path, read_only=True) as database:
-            database.require_unused(name)
 
 
 def rehearse(rig: Rig, poses: Sequence[Pose]) -> None:

@@ -1,7 +1,12 @@
 """What an emulator offers the loopback server."""
 
 from abc import ABC, abstractmethod
-from typing import Protocol
+from collections.abc import Mapping
+from typing import Protocol, TypeVar
+
+from drivers.errors import SetupError
+
+Entry = TypeVar("Entry")
 
 
 class Session(ABC):
@@ -30,3 +35,10 @@ class Emulator(Protocol):
     """An instrument, whose state outlives its connections as hardware's does."""
 
     def open(self) -> Session: ...
+
+
+def choose(emulators: Mapping[str, Entry], name: str, driver: str) -> Entry:
+    """Look up the emulator for an instrument's driver."""
+    if driver not in emulators:
+        raise SetupError(f"{name}: the {driver} driver has no emulator; use --simulate --direct")
+    return emulators[driver]

@@ -33,14 +33,12 @@ def command(
     rss_<LED name>. With --rate it is a raw waveform, which is demodulated into a recording.
     """
     from db import Database
-    from db.errors import listed, require_name
+    from db.database import require_free_name
+    from db.errors import listed
     from db.importing import read_import
     from lab import listing, output
 
-    require_name("a campaign", name)
-    if db_path.is_file():
-        with Database.open(db_path, create=True, read_only=True) as database:
-            database.require_unused(name)
+    require_free_name(db_path, name)
     if waveform := WaveformOptions.taken_from(reading):
         from lab.waveform_import import read_waveform_import
 

@@ -1,11 +1,11 @@
 """Emulated digitizers."""
 
 from drivers.daqs.role import DaqSettings
-from drivers.errors import SetupError
 from drivers.sim.daqs.converter import ConverterEmulator
 from drivers.sim.daqs.inputs import DaqEmulator
 from drivers.sim.daqs.keysight import InfiniiVisionEmulator
 from drivers.sim.daqs.rigol import Ds1000zEmulator
+from drivers.sim.emulator import choose
 from drivers.sim.server import LoopbackServer
 from drivers.sim.stage import Stage
 
@@ -21,10 +21,6 @@ def emulate(
     name: str, settings: DaqSettings, stage: Stage, server: LoopbackServer
 ) -> tuple[DaqEmulator, DaqSettings]:
     """Serve a digitizer wired to the photodiode; return it, and settings that point at it."""
-    if settings.driver not in EMULATORS:
-        raise SetupError(
-            f"{name}: the {settings.driver} driver has no emulator; use --simulate --direct"
-        )
-    emulator = EMULATORS[settings.driver](name, settings, stage)
+    emulator = choose(EMULATORS, name, settings.driver)(name, settings, stage)
     address = emulator.address(server.serve(emulator))
     return emulator, settings.model_copy(update={"address": address})

@@ -1,7 +1,7 @@
 """Emulated function generators."""
 
-from drivers.errors import SetupError
 from drivers.generators.settings import GeneratorSettings
+from drivers.sim.emulator import choose
 from drivers.sim.generators.dialects import KeysightEmulator, RigolEmulator, TektronixEmulator
 from drivers.sim.generators.hardware import GeneratorEmulator
 from drivers.sim.generators.siglent import SiglentEmulator
@@ -21,11 +21,6 @@ def emulate(
     name: str, settings: GeneratorSettings, stage: Stage, server: LoopbackServer
 ) -> tuple[GeneratorEmulator, GeneratorSettings]:
     """Serve a generator that drives the room's LEDs; return it, and settings that point at it."""
-    if settings.driver not in EMULATORS:
-        raise SetupError(
-            f"generator {name}: the {settings.driver} driver has no emulator; "
-            "use --simulate --direct"
-        )
-    emulator = EMULATORS[settings.driver](name, stage)
+    emulator = choose(EMULATORS, f"generator {name}", settings.driver)(name, stage)
     address = socket_address(server.serve(emulator))
     return emulator, settings.model_copy(update={"address": address})

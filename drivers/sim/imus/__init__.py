@@ -3,8 +3,8 @@
 from pkgutil import resolve_name
 from typing import Any
 
-from drivers.errors import SetupError
 from drivers.imus.role import ImuSettings
+from drivers.sim.emulator import choose
 from drivers.sim.server import HOST, LoopbackServer
 from drivers.sim.stage import Stage
 
@@ -19,10 +19,8 @@ def emulate(
     name: str, settings: ImuSettings, stage: Stage, server: LoopbackServer
 ) -> tuple[Any, ImuSettings]:
     """Serve a sensor that rides on the carriage; return it, and settings that point at it."""
-    if settings.driver not in _EMULATORS:
-        raise SetupError(
-            f"{name}: the {settings.driver} driver has no emulator; use --simulate --direct"
-        )
-    emulator = resolve_name(f"{__name__}.{_EMULATORS[settings.driver]}")(name, settings, stage)
+    emulator = resolve_name(f"{__name__}.{choose(_EMULATORS, name, settings.driver)}")(
+        name, settings, stage
+    )
     address = f"socket://{HOST}:{server.serve(emulator)}"
     return emulator, settings.model_copy(update={"address": address})

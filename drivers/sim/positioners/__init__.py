@@ -3,8 +3,8 @@
 from pkgutil import resolve_name
 from typing import Any
 
-from drivers.errors import SetupError
 from drivers.positioners.role import PositionerSettings
+from drivers.sim.emulator import choose
 from drivers.sim.server import HOST, LoopbackServer
 from drivers.sim.stage import Stage
 from optics.space import Box
@@ -23,11 +23,7 @@ def emulate(
     name: str, settings: PositionerSettings, stage: Stage, server: LoopbackServer, workspace: Box
 ) -> tuple[Any, PositionerSettings]:
     """Serve a positioner that covers the workspace; return it, and settings that point at it."""
-    if settings.driver not in _EMULATORS:
-        raise SetupError(
-            f"{name}: the {settings.driver} driver has no emulator; use --simulate --direct"
-        )
-    emulator_class = resolve_name(f"{__name__}.{_EMULATORS[settings.driver]}")
+    emulator_class = resolve_name(f"{__name__}.{choose(_EMULATORS, name, settings.driver)}")
     emulator = emulator_class(name, settings, stage, workspace)
     scheme = "ws" if settings.driver == "nav2" else "socket"
     address = f"{scheme}://{HOST}:{server.serve(emulator)}"
