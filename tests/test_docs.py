@@ -2,6 +2,7 @@
 
 import os
 import re
+import runpy
 import subprocess
 import sys
 from pathlib import Path
@@ -41,3 +42,8 @@ def test_a_pages_links_lead_somewhere(page):
 
 def test_the_readme_lists_every_page():
     assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in _text(PAGES[0])] == []
+
+
+def test_the_command_reference_is_current():
+    script = runpy.run_path(ROOT / "docs" / "commands.py")
+    assert _text(script["PAGE"]) == script["page"](), "run python docs/commands.py"
