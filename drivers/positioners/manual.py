@@ -100,6 +100,7 @@ class Manual(Positioner):
             if (answer := self._ask_on(self._link, question, _LONGEST_WAIT_S)) is None:
                 raise self._link.unanswered("answer")
             return answer
+        _drop_typing_ahead()
         print(question, file=sys.stderr, flush=True)
         if not (line := sys.stdin.readline()):
             raise SetupError(f"{self.name} needs a person at the keyboard, but the input has ended")
@@ -115,3 +116,18 @@ class Manual(Positioner):
             return True
 
         return answers[0] if link.hear_until(hear, timeout_s) else None
+
+
+def _drop_typing_ahead() -> None:
+    """Forget a second press of Enter, which would confirm a placement that nobody has made."""
+    if not sys.stdin.isatty():
+        return
+    if sys.platform == "win32":
+        import msvcrt
+
+        while msvcrt.kbhit():
+            msvcrt.getwch()
+    else:
+        import termios
+
+        termios.tcflush(sys.stdin, termios.TCIFLUSH)

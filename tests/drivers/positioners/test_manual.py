@@ -1,4 +1,7 @@
 import io
+import os
+import select
+from types import SimpleNamespace
 
 import pytest
 
@@ -11,7 +14,7 @@ TARGET = Pose((1.23456, -2.0, 0.5), (0.0, 15.0, 0.0))
 
 
 def place(monkeypatch, typed):
-    monkeypatch.setattr("sys.stdin", io.StringIO(typed))
+    monkeypatch.setattr("sys.stdin", io.StringIO(typed) if isinstance(typed, str) else typed)
     person = POSITIONERS.build(
         "positioner", POSITIONERS.parse({"driver": "manual"}), VirtualClock()
     )
@@ -36,6 +39,17 @@ def test_a_measured_position_replaces_it(monkeypatch, typed):
 def test_a_bad_answer_is_asked_again(monkeypatch, capsys, typed):
     assert place(monkeypatch, typed + "\n\n").room_xyz_m == (1.235, -2.0, 0.5)
     assert capsys.readouterr().err.count("Put the receiver") == 2
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs a pseudo-terminal")
+def test_enter_pressed_before_the_prompt_confirms_nothing(monkeypatch):
+    keyboard, terminal = os.openpty()
+    with os.fdopen(keyboard, "wb", buffering=0) as keys, os.fdopen(terminal) as typed:
+        keys.write(b"\n")
+        select.select([typed], [], [], 5)
+        person = SimpleNamespace(write=len, flush=lambda: keys.write(b"1.25 -2.01 0.5\n"))
+        monkeypatch.setattr("sys.stderr", person)
+        assert place(monkeypatch, typed).room_xyz_m == (1.25, -2.01, 0.5)
 
 
 def test_the_end_of_input_is_no_confirmation(monkeypatch):
