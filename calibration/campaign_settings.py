@@ -10,7 +10,7 @@ MAX_POINTS = 200_000
 
 
 class CampaignSettings(Table):
-    settle_s: NonNegativeFloat = 0.5
+    settle_s: float = Field(0.5, ge=0, le=3600)
     """The least wait between an arrival and its reading."""
     still_deg_s: PositiveFloat = 3.0
     """The IMU has settled once it turns more slowly than this."""

@@ -11,7 +11,7 @@ from pydantic import NonNegativeFloat, PositiveFloat
 from drivers.clock import Clock
 from drivers.errors import InstrumentError, SetupError
 from drivers.instrument import Identity
-from drivers.positioners.role import Positioner, PositionerSettings, describe
+from drivers.positioners.role import Positioner, PositionerSettings, Speed, describe
 from drivers.serial_link import SerialLink, SerialSettings
 from optics.pose import Pose, vector3
 
@@ -23,7 +23,7 @@ _LONGEST_WAIT_S = 3600.0
 class ManualSettings(PositionerSettings, SerialSettings):
     address: str = ""
     """A serial terminal to hold the dialogue on. By default it is the program's own."""
-    speed_m_s: PositiveFloat = 0.5
+    speed_m_s: Speed = 0.5
     tolerance_m: PositiveFloat = 0.1
     placing_s: NonNegativeFloat = 15.0
     """How long a placement takes besides the walk, for estimates of time."""

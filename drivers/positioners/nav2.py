@@ -11,7 +11,7 @@ from pydantic import PositiveFloat
 from drivers.clock import Clock
 from drivers.errors import InstrumentError, LinkError, SetupError
 from drivers.instrument import Identity
-from drivers.positioners.role import Positioner, PositionerSettings, describe, require_aim
+from drivers.positioners.role import Positioner, PositionerSettings, Speed, describe, require_aim
 from drivers.positioners.rosbridge import REPLY_S, Message, Rosbridge
 from optics.pose import Pose, rotation_matrix, vector3, wrap_deg
 from optics.settings import Vector3
@@ -31,7 +31,7 @@ Place = tuple[float, float, float]
 
 
 class Nav2Settings(PositionerSettings):
-    speed_m_s: PositiveFloat = 0.25
+    speed_m_s: Speed = 0.25
     tolerance_m: PositiveFloat = 0.3
     tolerance_deg: PositiveFloat = 17.0
     """Both are a little wider than Nav2's stock goal tolerance."""

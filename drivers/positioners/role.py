@@ -4,20 +4,23 @@ import math
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import ClassVar, Protocol
+from typing import Annotated, ClassVar, Protocol
 
 import numpy as np
-from pydantic import PositiveFloat
+from pydantic import Field, PositiveFloat
 
 from drivers.errors import SetupError
 from drivers.instrument import Instrument, InstrumentSettings
 from optics.arrays import Floats
 from optics.pose import Pose, normal_of
 
+Speed = Annotated[float, Field(ge=1e-5, le=5.0)]
+"""In metres a second. A higher one was meant in millimetres."""
+
 
 class PositionerSettings(InstrumentSettings):
-    speed_m_s: PositiveFloat = 0.05
-    acceleration_m_s2: PositiveFloat = 0.2
+    speed_m_s: Speed = 0.05
+    acceleration_m_s2: float = Field(0.2, ge=1e-4)
     tolerance_m: PositiveFloat = 0.001
     """How far from its target an arrival may be."""
 

@@ -51,6 +51,7 @@ def test_a_file_that_is_no_rig_file_is_refused(tmp_path, content, cause):
         ("[0.15, 0.45, 0.5]", "[0.15, nan, 0.5]", "leds[2].position[2]: Input should be a finite"),
         ("[0.15, 0.45, 0.5]", "[0.15, 0.45]", "leds[2].position[3]: missing"),
         ("capture_s = 0.12", "capture_s = inf", "daq.capture_s: Input should be a finite"),
+        ("speed_m_s = 0.03", "speed_m_s = 30", "positioner.speed_m_s: Input should be less"),
         ("capture_s = 0.12", "capture_s = 0,12", "is not valid TOML"),
         ("amplitude_vpp = 1.0", "amplitude_vpp = 2.0", "past the LED's limits"),
         ('"north-west"', '"South-West"', "two LEDs are named 'south-west'"),
