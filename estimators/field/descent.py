@@ -23,6 +23,8 @@ from optics.arrays import Floats
 
 _MOST_STEPS = 40
 _LEAST_SHADE = 0.01
+_STRAINED = 0.005**2
+"""A reading that needs this much noise, on top of a wrong LED, has not been explained."""
 _SETTLED = 0.004
 """Of the span: after a step this short, what the linearisation missed is negligible."""
 
@@ -272,7 +274,7 @@ def weigh(setting: Setting, work: Work, trial: Floats, count: int) -> None:
             cost += 2 * math.log(max(abs(mean), abs(rss)) + 0.01) if rss > setting.floor else 0.0
             cost += (4.0 if trial[t.SPARE] > 1 else 7.0) if rss > mean else 0.0
             trial[t.BLOCKED] += 1
-            if trial[t.SPARE] < (2 if rss > mean else 1):
+            if trial[t.SPARE] < (2 if rss > mean else 1) or trial[t.ADDED_NOISE] > _STRAINED:
                 trial[t.FAR_FETCHED] = 1.0
         elif rss > setting.floor:
             cost += math.log(2 * math.pi / reading[led, t.WEIGHT])

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from scipy.spatial.distance import cdist
 
 from estimators.field import learning
-from estimators.field.observations import Observations, Receiver
+from estimators.field.observations import Observations, Receiver, is_untrusted
 from estimators.field.posterior import Posterior
 from estimators.field.priors import Spreads
 from estimators.field.space import Space
@@ -47,9 +47,9 @@ class LightField:
         """Learn the physics, the hyperparameters and the processes from nothing."""
         distance_m = cdist(xyz_m, leds_m)
         span_m = max(float(np.median(np.sort(distance_m, axis=1)[:, :3].mean(axis=1))), 1e-3)
-        brightest = np.nan_to_num(readings.rss).max(axis=1)
+        brightest = (np.nan_to_num(readings.rss) * ~is_untrusted(readings)).max(axis=1)
         if not (brightest > 0).any():
-            raise MissingInputError("this method needs rss, and these data hold no signal")
+            raise MissingInputError("this method needs rss, and these data hold no signal to trust")
         unit = float(np.median(brightest[brightest > 0]))
         receiver = Receiver.of(readings.rss, distance_m)
         data = Observations.of(readings, xyz_m, receiver, unit)

@@ -59,6 +59,7 @@ class Locator:
             np.vstack([space.low_m, space.high_m, gap_m, space.centre_m, space.flat]),
             fit_anchors(readings.range_diff_m, data.xyz_m, physics.xyz_m, posterior.led_sigma_m),
             metered if metered.any() or errors.noise > _NOISELESS else metered + _GOOD_RECEIVER,
+            bool(metered.any()),
             space.dimensions,
             space.span_m,
             receiver.floor / light.unit,
@@ -115,7 +116,7 @@ class Locator:
             self.holding.believe(readings.attitude_deg),
         )
         answers, flags = np.empty((len(rss), t.START)), np.empty(len(rss), dtype=np.int64)
-        work = Work.of(*self.starts.roots.shape, LIGHT_COLUMNS)
+        work = Work.of(len(self.starts.roots), len(self.starts.safe_noise), LIGHT_COLUMNS)
         locate_each(self.tables, self.setting, self.starts, asked, work, answers, flags)
         return answers, flags
 

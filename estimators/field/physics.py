@@ -17,7 +17,7 @@ from typing import Self
 import numpy as np
 
 from estimators.field import enclosure as e
-from optics.arrays import Floats
+from optics.arrays import Bools, Floats
 
 POSITION, GAIN, ORDER, TILT, AMBIENT = slice(0, 3), 3, 4, slice(5, 7), 7
 RINGS, LOBES, SHAPE = slice(8, 12), slice(12, 20), slice(8, 20)
@@ -159,7 +159,7 @@ class Physics:
             light += self.enclosure.seen(xyz_m, normals, self.min_incidence, self.glow).T
         return light
 
-    def jacobian(self, xyz_m: Floats, axes: Floats, is_lit: Floats) -> Floats:
+    def jacobian(self, xyz_m: Floats, axes: Floats, is_lit: Bools) -> Floats:
         """Return the light's derivatives [LEDs, n, OWN_COUNT + SHARED_COUNT]."""
         normals = self.normals(axes)
         slopes = self._direct_slopes(xyz_m, normals)
@@ -260,7 +260,9 @@ def _waves(cosine: Floats, count: int) -> Floats:
 def _shape_terms(cosine: Floats, direction: Floats) -> Floats:
     across = direction[..., 0] + 1j * direction[..., 1]
     lobes = np.cumprod(np.broadcast_to(across, (len(SHAPE_TERMS), *across.shape)), axis=0)
-    return np.concatenate([_waves(2 * cosine**2 - 1, len(SHAPE_TERMS)), lobes.real, lobes.imag])
+    return np.concatenate(
+        [_waves(2.0 * cosine * cosine - 1.0, len(SHAPE_TERMS)), lobes.real, lobes.imag]
+    )
 
 
 def unit(vectors: Floats) -> Floats:

@@ -12,7 +12,7 @@ _TOO_FEW_LEDS, _NO_FIT = int(FixFlag.TOO_FEW_LEDS), int(FixFlag.NO_FIT)
 _AMBIGUOUS, _LED_LEFT_OUT = int(FixFlag.AMBIGUOUS), int(FixFlag.LED_LEFT_OUT)
 _CLOSE_CALL = 6.0
 """Odds of twenty to one."""
-_TAILS, _SURENESS, _CURVATURE = 1.0, 10.0, 1.0
+_TAILS, _SURENESS, _CURVATURE = 1.08, 10.0, 4.0
 _NEAREST_RIVAL = 0.05
 """Of the span."""
 
@@ -31,7 +31,7 @@ def _widening(trial: Floats) -> float:
     """Return by how much to widen a Gaussian covariance, since real errors have long tails."""
     spare = max(trial[t.SPARE], 0.0)
     if trial[t.ADDED_NOISE]:  # About what Student's distribution asks of an estimated noise.
-        return math.exp(3.4 / max(spare, 2.0)) * max(trial[t.MISFIT] / (spare + 1), 1.0)
+        return math.exp(3.8 / max(spare, 2.0)) * max(trial[t.MISFIT] / (spare + 1), 1.0)
     return _TAILS * (_SURENESS + trial[t.MISFIT]) / (_SURENESS + spare)
 
 

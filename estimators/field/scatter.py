@@ -14,6 +14,8 @@ _DOUBT = np.array([0.3, 1.5, 3.0, 3.0, 1.0, 3.0])
 """The standard deviations of the logarithms of `Errors`, about what the processes' fit found."""
 _HINDSIGHT = 1.4
 """The hyperparameters saw the rows that are left out, which flatters the model's variance."""
+_ROWS_FITTED_AWAY = 7
+"""And they absorb about this many rows' worth of the noise."""
 _NEGLIGIBLE = 0.02
 """Of the readings' variance."""
 
@@ -54,6 +56,7 @@ def learn_errors(posterior: Posterior, space: Space) -> Errors:
     scores = (np.abs(data.rss[rows] - predicted) / np.sqrt(held_out.variance.T[rows]))[is_fair]
     tails = (np.quantile(np.append(scores, 0.0), 0.96) / 2.05) ** 2
     sizes[0] = _HINDSIGHT * max(sizes[0], min(tails**1.4, 12.0))
+    sizes[1:] *= 1 + _ROWS_FITTED_AWAY / len(data)
     return Errors(*sizes.tolist())
 
 

@@ -25,9 +25,10 @@ _ON_PLANE, _LIFT = 1e-6, 0.03
 _MOST_NOISE, _MOST_NOISE_IF_TOLD, _SLIGHT_NOISE = 0.02**2, 0.008**2, 0.008**2
 """In the model's unit, which is a typical reading of the brightest LED."""
 _TILTS = (math.radians(1.0) ** 2, math.radians(3.0) ** 2, math.radians(8.0) ** 2)
+_LEANING = math.cos(math.radians(10.0))
 _SHADE = 0.02
 _NOISE_COST, _NOISE_COST_IF_TOLD, _TILT_COST, _LIFT_COST, _WRONG_LED_COST = 4.0, 6.0, 5.0, 6.0, 11.0
-_OTHER_STARTS, _SUSPECTS, _LAST_STAGE = 4, 6, 6
+_OTHER_STARTS, _SUSPECTS, _LAST_STAGE = 4, 6, 8
 
 
 class Asked(NamedTuple):
@@ -54,7 +55,9 @@ def _load(
         is_told |= sigma >= 0
         variance = sigma * sigma if sigma >= 0 else setting.usual_noise[led]
         reading[led, t.RSS] = max(rss, setting.floor) if rss < setting.ceiling else math.nan
-        reading[led, t.NOISE], reading[led, t.RANGE] = variance + setting.errors.noise, range_m
+        learned = setting.errors.noise
+        reading[led, t.NOISE] = variance + learned if setting.is_metered else max(variance, learned)
+        reading[led, t.RANGE] = range_m
         missing += not rss < setting.ceiling
         ranges += not math.isnan(range_m)
         noise = max(noise, variance)
@@ -97,8 +100,9 @@ def _plan_without(trials: Floats, count: int, parent: int, suspects: int) -> int
                 worst, score = column, trials[parent, column]
         if worst >= 0:
             _branch(trials, count, parent, t.SCAN, _WRONG_LED_COST)
-            trial = trials[count]
-            trial[worst], trial[t.MOST_NOISE] = -1.0, min(trial[t.MOST_NOISE], _SLIGHT_NOISE / 4)
+            trials[count, worst] = -1.0
+            if trials[parent, t.SPARE] < 5:  # With so few left, added noise would explain anything.
+                trials[count, t.MOST_NOISE] = _SLIGHT_NOISE / 4
             count, ceiling = count + 1, score
     return count
 
@@ -115,6 +119,59 @@ def _plan_poses(trials: Floats, count: int, best: int, lift_m2: float, cost: flo
             trials[count, t.LIFT_VARIANCE] = lift_m2
             count += 1
     return count
+
+
+@helper
+def _plan_starts(trials: Floats, count: int, best: int, more: int, first_start: int) -> int:
+    """Plan trials like the best from other nodes."""
+    for index in range(more):
+        _branch(trials, count + index, best, t.NEXT_NODE if index else first_start, 0.0)
+    return count + more
+
+
+@helper
+def _plan(
+    trials: Floats,
+    count: int,
+    stage: int,
+    is_open: bool,
+    is_wide: bool,
+    may_tilt: bool,
+    tilt_cost: float,
+    lift_m2: float,
+) -> int:
+    """Plan a stage's trials from the best so far, and return how many there now are.
+
+    First come other places; then tilts, shadows and a wrong LED; then more wrong LEDs; and last,
+    other places for a reading that has lost some.
+    """
+    best = cheapest(trials, count)
+    spare, added, blocked = (
+        trials[best, t.SPARE],
+        trials[best, t.ADDED_NOISE],
+        trials[best, t.BLOCKED],
+    )
+    is_poor = added > 0 or trials[best, t.MISFIT] > misfit_limit(spare, 2.3)
+    if stage == 0:
+        more = _OTHER_STARTS if is_open or added > _SLIGHT_NOISE else 0
+        return _plan_starts(trials, count, best, more, t.SCAN if is_wide else t.NEXT_NODE)
+    if stage == _LAST_STAGE:
+        start = t.SCAN_FOR_SHADOWS if trials[best, t.LEAST_SHADE] else t.SCAN
+        return _plan_starts(trials, count, best, _OTHER_STARTS if blocked else 0, start)
+    if stage > 1:
+        # Several wrong LEDs fit badly until the last is out, so go on from the latest trials.
+        first = max(count - (_SUSPECTS if stage == 2 else 2), 0)
+        latest = first + cheapest(trials[first:], count - first)
+        best = latest if spare > 5 else best
+        return _plan_without(trials, count, best, 2 if is_poor and spare > 2 else 0)
+    if (tilt_cost < _TILT_COST or (is_poor and may_tilt)) and not is_wide:
+        # Two tilts can explain any two spare readings.
+        cost = tilt_cost if spare > 2 or tilt_cost < _TILT_COST else 2.5 * tilt_cost
+        count = _plan_poses(trials, count, best, lift_m2, cost)
+    shaded = _plan_starts(trials, count, best, 3 if is_poor or blocked else 0, t.SCAN_FOR_SHADOWS)
+    for index in range(count, shaded):
+        trials[index, t.LEAST_SHADE] = _SHADE
+    return _plan_without(trials, shaded, best, _SUSPECTS if is_poor and spare > 1 else 0)
 
 
 @kernel
@@ -141,6 +198,14 @@ def locate_each(
         first[t.LIFT_VARIANCE] = (_ON_PLANE * span_m) ** 2
         first[t.MOST_NOISE] = _MOST_NOISE_IF_TOLD if is_told else _MOST_NOISE
         planned = _plan_normals(trials, starts.normals, given) if is_wide else 1
+        # Where these are common and spare readings can show them, a tilt is always tried:
+        # range differences with no IMU, and a leaning IMU, whose heading drifts.
+        is_leaning = held[4] > 0 and abs(held[2]) < _LEANING
+        is_tilt_usual = (ranges > 0 and not held[4]) or (
+            is_leaning and len(work.reading) - missing > 6
+        )
+        tilt_cost = (1.0 if is_leaning else -1.0) if is_tilt_usual else _TILT_COST
+        lift_m2 = (_LIFT * span_m) ** 2 if ranges and setting.dimensions < 3 else 0.0
         done = stage = node = 0
         while done < planned:
             trial = trials[done]
@@ -161,7 +226,7 @@ def locate_each(
             is_odd = added > _SLIGHT_NOISE or (added > 0 and may_tilt) or trial[t.BLOCKED] > 0
             is_alone = not missing and spare > 0 and noise + added < starts.safe_noise[node]
             is_alone &= trial[t.COST] < trial[t.MISFIT] + trial[t.PRIOR_COST] + 1.0
-            if planned == 1 and is_alone and not is_odd and not ranges:
+            if planned == 1 and is_alone and not is_odd and not is_tilt_usual:
                 break
             weigh(setting, work, trial, unknowns)
             if added:
@@ -169,33 +234,7 @@ def locate_each(
                 trial[t.COST] += 1.5 * math.log(1 + added / _SLIGHT_NOISE)
 
             while done == planned and stage <= _LAST_STAGE:
-                best = cheapest(trials, done)
-                spare, added = trials[best, t.SPARE], trials[best, t.ADDED_NOISE]
-                is_poor = added > 0 or trials[best, t.MISFIT] > misfit_limit(spare, 2.3)
-                is_open = not is_alone or is_wide or added > _SLIGHT_NOISE
-                if (stage == 0 and is_open) or (stage == _LAST_STAGE and trials[best, t.BLOCKED]):
-                    again = t.SCAN_FOR_SHADOWS if trials[best, t.LEAST_SHADE] else t.SCAN
-                    for index in range(_OTHER_STARTS):
-                        start = again if (is_wide or stage) and not index else t.NEXT_NODE
-                        _branch(trials, planned, best, start, 0.0)
-                        planned += 1
-                elif stage == 1:
-                    if (ranges > 0 or (is_poor and may_tilt)) and not is_wide:
-                        lift_m2 = (
-                            (_LIFT * span_m) ** 2 if ranges and setting.dimensions < 3 else 0.0
-                        )
-                        cost = _TILT_COST if spare > 2 else 2.5 * _TILT_COST
-                        cost = -1.0 if ranges and not held[4] else cost
-                        planned = _plan_poses(trials, planned, best, lift_m2, cost)
-                    if is_poor or trials[best, t.BLOCKED] > 0:
-                        for index in range(3):
-                            start = t.NEXT_NODE if index else t.SCAN_FOR_SHADOWS
-                            _branch(trials, planned, best, start, 0.0)
-                            trials[planned, t.LEAST_SHADE] = _SHADE
-                            planned += 1
-                    if is_poor and spare > 1:
-                        planned = _plan_without(trials, planned, best, _SUSPECTS)
-                elif 1 < stage < _LAST_STAGE and is_poor and spare > 2:
-                    planned = _plan_without(trials, planned, best, 2)
+                is_open = not is_alone or is_wide
+                planned = _plan(trials, done, stage, is_open, is_wide, may_tilt, tilt_cost, lift_m2)
                 stage += 1
         flags[row] = pool(setting, trials, done, answers[row]) | (_LED_LEFT_OUT if missing else 0)

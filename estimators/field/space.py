@@ -7,7 +7,7 @@ import numpy as np
 
 from optics.arrays import Floats, Ints
 
-_FLAT = 0.003
+_FLAT = 0.001
 """Rows that spread less than this share of the LEDs' distance lie in a plane or on a line."""
 _FEWEST_PLACES = 4
 """Fewer places than this lie in a plane or on a line by chance."""

@@ -103,10 +103,10 @@ def scan(starts: Starts, work: t.Work, trial: Floats, rest: Vector) -> None:
 @helper
 def best_node(work: t.Work) -> int:
     """Return the node with the lowest score. As a minimum of integers, it vectorises."""
-    bits, least = work.score_bits, 1 << 62
+    bits, least = work.score_bits, np.int64(1 << 62)
     for node in range(len(bits)):
         least = min(least, (np.int64(bits[node]) << _NODE_BITS) + node)
-    return least & ((1 << _NODE_BITS) - 1)
+    return int(least & ((1 << _NODE_BITS) - 1))
 
 
 @helper

@@ -33,7 +33,9 @@ def tabulate(posterior: Posterior, space: Space) -> Tables:
     diffuse, missed = _diffuse(posterior, xyz_m)
     # Interpolation cuts every curve on its inner side: lean the other way by the mean of that.
     cells = diffuse.reshape(*shape, *diffuse.shape[1:])
-    bend = sum(_second_difference(cells, axis) for axis in range(3)).reshape(diffuse.shape)
+    bend = np.sum([_second_difference(cells, axis) for axis in range(3)], axis=0).reshape(
+        diffuse.shape
+    )
     diffuse -= bend / 12
     size = np.abs(physics.direct(xyz_m, np.tile(physics.rest, (len(xyz_m), 1))).T)
     size += np.abs(diffuse[..., 0]) + _FAINT * physics.level

@@ -14,8 +14,8 @@ XYZ, TILT, GAIN, NORMAL, COVARIANCE = 0, 3, 5, 6, 9
 """Columns of a trial: the six unknowns, the normal that they give, and the position's 3 x 3."""
 MISFIT, SPARE, TELLING, COST, ADDED_NOISE, BLOCKED, FAR_FETCHED, MARGIN = range(18, 26)
 """Its chi-square, degrees of freedom, readings that bear on the position, -2 log evidence, the
-variance of the noise that it had to assume, how many LEDs it did without, 1 if too few were left
-to bear that out and, once the trials are pooled, the extra cost of the best one elsewhere."""
+variance of the noise that it had to assume, how many LEDs it did without, 1 if the rest do not
+bear that out and, once the trials are pooled, the extra cost of the best one elsewhere."""
 START, TILT_VARIANCE, LIFT_VARIANCE, MOST_NOISE, LEAST_SHADE, PRIOR_COST, SCORES = range(26, 33)
 """What it believes. From SCORES on stands each LED's misfit, or -1 for an LED to leave out."""
 STAY, NEXT_NODE, SCAN, SCAN_FOR_SHADOWS = range(4)
@@ -56,6 +56,8 @@ class Setting(NamedTuple):
     """[LEDs, 5]: for range differences, each LED's position, offset and variance."""
     usual_noise: Floats
     """[LEDs]: the variance of a reading that comes with no sigma."""
+    is_metered: bool
+    """Whether the training rows had sigmas. If not, the learned noise includes the meter's."""
     dimensions: int
     span_m: float
     floor: float

@@ -27,7 +27,8 @@ def find_imu_lag_s(tracker: Tracker, readings: Readings) -> float:
         return tracker.surprise(with_imu_moved(readings, lag_s))
 
     to_beat = surprise(0.0) - _CLEAR_GAIN
-    if min(surprise(-_STEP_S), surprise(_STEP_S)) > to_beat + 3 * _CLEAR_GAIN:
+    is_of_use = to_beat < tracker.surprise(replace(readings, attitude_deg=None))
+    if is_of_use and min(surprise(-_STEP_S), surprise(_STEP_S)) > to_beat + 3 * _CLEAR_GAIN:
         return 0.0
     coarse_s = min(_STEP_S * np.arange(-_MOST_STEPS, _MOST_STEPS + 1), key=surprise)
     lag_s = float(min(coarse_s + _STEP_S * np.linspace(-0.6, 0.6, 7), key=surprise))

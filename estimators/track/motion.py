@@ -45,6 +45,12 @@ def _add_nuisances(setting: Setting, work: Work, strain: float) -> None:
 
 
 @helper
+def _lasting_s(which: int, dt: float) -> float:
+    """Return the integral over `dt` of an acceleration or spin that starts at 1 and fades."""
+    return -_STEADY_S[which] * math.expm1(-dt / _STEADY_S[which])
+
+
+@helper
 def start(setting: Setting, work: Work) -> None:
     """Predict a receiver of which only a rough pose is known. The caller fills that in."""
     _clear(work)
@@ -72,21 +78,22 @@ def predict(setting: Setting, belief: Belief, work: Work, dt: float, boost: floa
     transition, states = work.matrices[s.TRANSITION], len(mean)
     velocity, spin = vector_at(mean, s.VELOCITY), vector_at(mean, s.SPIN)
     before = memory[0], memory[1], memory[2], memory[3]
-    after = product(turn(spin[0] * dt, spin[1] * dt, spin[2] * dt), before)
+    x, y, z = _lasting_s(3, dt), _lasting_s(4, dt), _lasting_s(5, dt)
+    after = product(turn(spin[0] * x, spin[1] * y, spin[2] * z), before)
     axes = axes_of(after)
 
     for i in range(3):
         p, v, a, w = s.XYZ + i, s.VELOCITY + i, s.ACCELERATION + i, s.SPIN + i
         transition[p, p] = transition[v, v] = transition[s.TURN + i, s.TURN + i] = 1.0
-        transition[p, v] = transition[v, a] = dt
-        transition[p, a] = dt * dt / 2
+        transition[p, v], transition[v, a] = dt, _lasting_s(i, dt)
+        transition[p, a] = _STEADY_S[i] * (dt - transition[v, a])
         transition[a, a] = math.exp(-dt / _STEADY_S[i])
         transition[w, w] = math.exp(-dt / _STEADY_S[3 + i])
         twist = (memory[s.VIGOUR + 3 + i] + boost * USUAL_VIGOUR[3 + i]) * dt
         jerk = (memory[s.VIGOUR + i] + boost * USUAL_VIGOUR[i]) * dt
         prior[w, w] = twist
         for j in range(3):
-            transition[s.TURN + j, w] = axes[j][i] * dt
+            transition[s.TURN + j, w] = axes[j][i] * _lasting_s(3 + i, dt)
             prior[s.TURN + j, w] = prior[w, s.TURN + j] = twist * axes[j][i] * dt / 2
             for k in range(3):
                 prior[s.TURN + j, s.TURN + k] += twist * axes[j][i] * axes[k][i] * dt * dt / 3

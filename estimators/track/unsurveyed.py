@@ -19,7 +19,7 @@ _POSES, _SWAY_DEG = 300, 5.0
 _LOWEST_CEILING_M = 0.2
 _BEAM_DOUBT, _GAIN_DOUBT = 0.03, 0.15
 """How far a real LED strays from the cosine law, and from its stated gain."""
-_MOST_ROWS = 1500
+_MOST_ROWS, _GAIN_STEP = 1000, 0.05
 _MOST_MISMATCH = 30.0
 
 
@@ -53,7 +53,9 @@ def fit_unsurveyed(
         return model.tracker()
 
     tracker, logs = fitted(np.ones(len(gain))), np.zeros(len(gain))
-    for _ in range(2):
+    # At first the field is doubted as much as the gains are, so that no LED seems blocked.
+    for doubt in (_GAIN_DOUBT, _BEAM_DOUBT):
+        tracker.locator.tables.room[..., ROOM_DOUBT] = doubt
         lag_s = find_imu_lag_s(_brightened(tracker, logs), rows)
         logs = _likeliest_gains(tracker, with_imu_moved(rows, lag_s), logs)
     return SelfCalibration(np.exp(logs), find_imu_lag_s(fitted(np.exp(logs)), rows))
@@ -99,12 +101,14 @@ def _brightened(tracker: Tracker, logs: Floats) -> Tracker:
 
 
 def _likeliest_gains(tracker: Tracker, rows: Readings, logs: Floats) -> Floats:
-    def cost(logs: Floats) -> float:
-        return _brightened(tracker, logs).surprise(rows) + float(np.sum((logs / _GAIN_DOUBT) ** 2))
+    def cost(steps: Floats) -> float:
+        tried = logs + _GAIN_STEP * steps
+        return _brightened(tracker, tried).surprise(rows) + np.sum((tried / _GAIN_DOUBT) ** 2)
 
-    # The filter's choices make the cost rough, so the differences are wide.
-    def slopes(logs: Floats) -> Floats:
-        return np.array([cost(logs + d) - cost(logs - d) for d in 0.02 * np.eye(len(logs))]) / 0.04
+    def slopes(steps: Floats) -> Floats:
+        # The filter's choices make the cost rough, so the differences are wide.
+        return np.array([cost(steps + d) - cost(steps - d) for d in np.eye(len(logs)) / 4]) * 2
 
-    bounds = [(-5 * _GAIN_DOUBT, 5 * _GAIN_DOUBT)] * len(logs)
-    return minimize(cost, logs, jac=slopes, bounds=bounds, options={"maxiter": 15, "maxls": 6}).x
+    options = {"maxiter": 12, "maxls": 4}
+    best = minimize(cost, np.zeros(len(logs)), method="L-BFGS-B", jac=slopes, options=options)
+    return logs + _GAIN_STEP * best.x

@@ -48,9 +48,9 @@ def command(
         if on is None:
             from lab import campaign_console, campaigns
 
-            rig_text = campaign_console.checked_rig_text(rig_path) if rig_path else None
+            given = campaign_console.checked_rig_text(rig_path) if rig_path else None
             recipe = campaign_console.checked_options(campaigns.Recipe, asked)
-            rig_text, fresh, recipe = recalibration.plan_campaign(database, model, rig_text, recipe)
+            rig_text, fresh, recipe = recalibration.plan_campaign(database, model, given, recipe)
             recalibration.require_storable(model, new_name, recipe.simulate)
     if on is None:
         outcome = campaign_console.run_job(
