@@ -4,13 +4,14 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from estimators.atlas import Atlas
 from estimators.fixes import Fixes, FixFlag
 from estimators.levels import Levels
 from estimators.readings import MissingInputError, Readings
 from estimators.span import Span
-from optics.arrays import Bools, Floats, Ints
+from optics.arrays import Bools, Floats
 
 
 @dataclass
@@ -19,7 +20,7 @@ class Mended:
     """[n, channels]: log power of the live LEDs, or range differences; never NaN."""
     is_filled: Bools
     """[n, channels]: which of them are guesses."""
-    flags: Ints
+    flags: NDArray[np.int64]
     """[n]: `FixFlag` bits."""
 
 

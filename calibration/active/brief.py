@@ -97,5 +97,5 @@ class Brief:
 
 def tail_weights(square_errors: Floats) -> Floats:
     """Weigh tests so that lowering their square errors lowers the p95, more than the worst."""
-    share = square_errors / max(np.quantile(square_errors, 0.95), 1e-18)
+    share = square_errors / max(float(np.quantile(square_errors, 0.95)), 1e-18)
     return (_BODY_WEIGHT + np.minimum(share, 1.0)) / np.maximum(share, 1.0)

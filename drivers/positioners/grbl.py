@@ -196,7 +196,8 @@ class Grbl(Gantry):
         return int(self._stored.get(_HOMING_DIRECTIONS, 0)) >> np.arange(3) & 1
 
     def _switches_mm(self) -> Floats:
-        return np.where(self._homes_low(), *self._limits()[:, :3])
+        low_mm, high_mm = self._limits()[:, :3]
+        return np.where(self._homes_low(), low_mm, high_mm)
 
     def _learn_travel(self, is_zero_at_home: bool) -> None:
         """Work out the machine space, which stays a pull-off clear of each homing switch."""

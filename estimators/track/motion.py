@@ -18,6 +18,8 @@ _START_SIGMAS = (1.0, 1.0, 0.5, 1.0, 1.0, 0.5, 0.3, 0.3, 1.0)
 _SLOW_SIGMAS = (0.007, 0.007, 0.05, 0.005, 0.005, 0.005, 0.08, 0.08, 0.08, 0.003)
 _SLOW_STEADY_S = (10.0, 10.0, 600.0, 600.0, 600.0, 600.0, 600.0, 600.0, 600.0, 600.0)
 """From IMU_TURN to DRIFT, for a consumer MEMS unit and warm LEDs."""
+_LAG_WALK, _EARLY_LAG_WALK, _EARLY_S = 0.001**2, 0.02**2, 1.5
+"""Variance a second that the IMU's lag gains, always and just after a start."""
 _START_REACH, _START_TURN = 0.05, 0.1
 _ERROR_REACH, _ERROR_TURN, _ERROR_STEADY_S = 0.3, 1.0, 100.0
 """How far the receiver goes (in spans), turns, or waits before the field's error is another."""
@@ -42,6 +44,24 @@ def _add_nuisances(setting: Setting, work: Work, strain: float) -> None:
     prior[s.RANGE_OFFSET, s.RANGE_OFFSET] += 0.01 * setting.span_m**2
     for i in range(s.MODEL_ERROR, len(prior)):
         prior[i, i] += (1 - transition[i, i] ** 2) * strain
+
+
+@helper
+def _loosen_lag(belief: Belief, work: Work, dt: float) -> None:
+    """Doubt the IMU's lag anew, in a way that leaves the motion which the light sees as it is.
+
+    While the velocity is still being found, its changes pass for evidence of the lag.
+    """
+    age_s, along = belief.memory[s.AGE] * belief.memory[s.INTERVAL], work.vectors[s.SPARE]
+    variance = (_LAG_WALK + _EARLY_LAG_WALK * math.exp(-age_s / _EARLY_S)) * dt
+    for i in range(s.IMU_LAG + 1):
+        along[i] = i == s.IMU_LAG
+    for i in range(3):
+        along[s.XYZ + i] = -belief.mean[s.VELOCITY + i]
+        along[s.VELOCITY + i] = -belief.mean[s.ACCELERATION + i]
+    for i in range(s.IMU_LAG + 1):
+        for j in range(s.IMU_LAG + 1):
+            work.matrices[s.PRIOR, i, j] += variance * along[i] * along[j]
 
 
 @helper
@@ -109,6 +129,8 @@ def predict(setting: Setting, belief: Belief, work: Work, dt: float, boost: floa
     for i in range(s.IMU_TURN, s.IMU_LAG):
         transition[i, i] = math.exp(-dt / _SLOW_STEADY_S[i - s.IMU_TURN])
     transition[s.IMU_LAG, s.IMU_LAG] = 1.0
+    if belief.covariance[s.IMU_LAG, s.IMU_LAG]:
+        _loosen_lag(belief, work, dt)
     pace = math.sqrt(dot(velocity, velocity)) / (_ERROR_REACH * setting.span_m)
     pace += math.sqrt(dot(spin, spin)) / _ERROR_TURN + 1 / _ERROR_STEADY_S
     for i in range(s.MODEL_ERROR, states):

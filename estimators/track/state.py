@@ -1,6 +1,7 @@
 """The arrays that the compiled filter works in, in radians and the model's unit of light."""
 
 import math
+from copy import deepcopy
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -76,7 +77,7 @@ class Belief(NamedTuple):
         return cls(np.zeros(states), np.zeros((states, states)), np.zeros(MEMORY_SIZE), left_out)
 
     def copy(self) -> Self:
-        return self._make(array.copy() for array in self)
+        return deepcopy(self)
 
 
 class Work(NamedTuple):

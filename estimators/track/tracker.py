@@ -1,7 +1,7 @@
 """Run the compiled filter over readings, giving it a global search whenever it asks."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -49,7 +49,8 @@ class Tracker:
             output = self._follow(readings.take(slice(first, first + block)), is_kept=True)
             count, ahead = len(output.flags), replace(self, belief=self.belief.copy())
             later = ahead._follow(readings.take(slice(first + block, first + block * 5 // 4)), True)
-            output = Output(*map(np.concatenate, zip(output, later, strict=True)))
+            joined: list[Any] = [np.concatenate(pair) for pair in zip(output, later, strict=True)]
+            output = Output(*joined)
             smooth(output)
             fixes.append(output.fixes[:count])
             flags.append(output.flags[:count])

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.linalg import null_space
 from scipy.optimize import minimize
 from scipy.stats import qmc
 
@@ -101,14 +102,17 @@ def _brightened(tracker: Tracker, logs: Floats) -> Tracker:
 
 
 def _likeliest_gains(tracker: Tracker, rows: Readings, logs: Floats) -> Floats:
+    """Keep the gains' mean: brighter LEDs look much like a lower receiver."""
+    changes = _GAIN_STEP * null_space(np.ones((1, len(logs))))
+
     def cost(steps: Floats) -> float:
-        tried = logs + _GAIN_STEP * steps
+        tried = logs + changes @ steps
         return _brightened(tracker, tried).surprise(rows) + np.sum((tried / _GAIN_DOUBT) ** 2)
 
     def slopes(steps: Floats) -> Floats:
         # The filter's choices make the cost rough, so the differences are wide.
-        return np.array([cost(steps + d) - cost(steps - d) for d in np.eye(len(logs)) / 4]) * 2
+        return np.array([cost(steps + d) - cost(steps - d) for d in np.eye(len(steps)) / 4]) * 2
 
     options = {"maxiter": 12, "maxls": 4}
-    best = minimize(cost, np.zeros(len(logs)), method="L-BFGS-B", jac=slopes, options=options)
-    return logs + _GAIN_STEP * best.x
+    best = minimize(cost, np.zeros(len(logs) - 1), method="L-BFGS-B", jac=slopes, options=options)
+    return logs + changes @ best.x
