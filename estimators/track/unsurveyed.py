@@ -3,24 +3,19 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.linalg import null_space
-from scipy.optimize import minimize
 from scipy.stats import qmc
 
 from estimators.field.forward import ROOM_DOUBT
 from estimators.readings import Readings
+from estimators.track.gains import BEAM_DOUBT, GAIN_DOUBT, SWAY_DEG, gain_factors, lambertian_light
 from estimators.track.lag import find_imu_lag_s, liveliest, with_imu_moved
 from estimators.track.model import Track, run_order
 from estimators.track.tracker import Tracker
 from optics.arrays import Floats
 from optics.errors import InputError
-from optics.pose import normal_of
 
-_POSES, _SWAY_DEG = 300, 5.0
+_POSES, _MOST_ROWS = 300, 1000
 _LOWEST_CEILING_M = 0.2
-_BEAM_DOUBT, _GAIN_DOUBT = 0.03, 0.15
-"""How far a real LED strays from the cosine law, and from its stated gain."""
-_MOST_ROWS, _GAIN_STEP = 1000, 0.05
 _MOST_MISMATCH = 30.0
 
 
@@ -36,30 +31,32 @@ def fit_unsurveyed(
 ) -> SelfCalibration:
     """Fit a model to rss = gain cos(out)^order cos(in) / d^2, for LEDs that face down.
 
-    Each gain is then corrected to make the readings likeliest. The floor is at z = 0.
+    Each gain is then corrected to explain the readings best. The floor is at z = 0.
     """
     leds_m, readings = np.asarray(model.leds, dtype=float), readings.take(run_order(readings))
     xyz_m, attitude_deg = _poses(leds_m, readings)
-    _require_same_unit(_light(leds_m, gain, order, xyz_m, attitude_deg), readings.rss)
+    _require_same_unit(lambertian_light(leds_m, gain, order, xyz_m, attitude_deg), readings.rss)
     rows = liveliest(readings, _MOST_ROWS)
 
-    def fitted(factors: Floats) -> Tracker:
-        rss = _light(leds_m, gain * factors, order, xyz_m, attitude_deg)
+    def fitted(factors: Floats, doubt: float) -> Tracker:
+        rss = lambertian_light(leds_m, gain * factors, order, xyz_m, attitude_deg)
         model.fit(rss, xyz_m, reference_attitude_deg=attitude_deg)
         assert model.locator_
         tables, setting = model.locator_.tables, model.locator_.setting
-        tables.room[..., ROOM_DOUBT] = _BEAM_DOUBT
-        setting = setting._replace(errors=setting.errors._replace(model_scale=1.0))
+        tables.room[..., ROOM_DOUBT] = doubt
+        # The part of the beams' errors that looks like a move never shows, nor averages away.
+        errors = setting.errors._replace(model_scale=1.0, jitter_m2=(doubt * setting.span_m) ** 2)
+        setting = setting._replace(errors=errors)
         model.locator_ = replace(model.locator_, setting=setting, correction=None)
         return model.tracker()
 
-    tracker, logs = fitted(np.ones(len(gain))), np.zeros(len(gain))
+    factors = np.ones(len(gain))
     # At first the field is doubted as much as the gains are, so that no LED seems blocked.
-    for doubt in (_GAIN_DOUBT, _BEAM_DOUBT):
-        tracker.locator.tables.room[..., ROOM_DOUBT] = doubt
-        lag_s = find_imu_lag_s(_brightened(tracker, logs), rows)
-        logs = _likeliest_gains(tracker, with_imu_moved(rows, lag_s), logs)
-    return SelfCalibration(np.exp(logs), find_imu_lag_s(fitted(np.exp(logs)), rows))
+    for doubt in (GAIN_DOUBT, BEAM_DOUBT):
+        tracker = fitted(factors, doubt)
+        timed = with_imu_moved(rows, find_imu_lag_s(tracker, rows))
+        factors = gain_factors(leds_m, gain, order, timed, tracker.smooth(timed).position)
+    return SelfCalibration(factors, find_imu_lag_s(fitted(factors, BEAM_DOUBT), rows))
 
 
 def _poses(leds_m: Floats, readings: Readings) -> tuple[Floats, Floats]:
@@ -74,16 +71,7 @@ def _poses(leds_m: Floats, readings: Readings) -> tuple[Floats, Floats]:
         is_read = ~np.isnan(readings.attitude_deg).any(axis=1)
         held_deg = readings.attitude_deg[is_read] if is_read.any() else held_deg
     xyz_m = qmc.scale(qmc.Halton(3, seed=0).random(_POSES), low_m, high_m)
-    return xyz_m, rng.normal(rng.choice(held_deg, _POSES), _SWAY_DEG)
-
-
-def _light(
-    leds_m: Floats, gain: Floats, order: Floats, xyz_m: Floats, attitude_deg: Floats
-) -> Floats:
-    rays = leds_m - xyz_m[:, None]
-    distance_m = np.linalg.norm(rays, axis=2)
-    facing = np.einsum("nlk,nk->nl", rays, normal_of(attitude_deg)).clip(0)
-    return gain * (rays[..., 2] / distance_m) ** order * facing / distance_m**3
+    return xyz_m, rng.normal(rng.choice(held_deg, _POSES), SWAY_DEG)
 
 
 def _require_same_unit(expected: Floats, rss: Floats) -> None:
@@ -93,26 +81,3 @@ def _require_same_unit(expected: Floats, rss: Floats) -> None:
             f"the readings are {ratio:.3g} times what the LEDs' gains predict; "
             "give the gains in the readings' unit, as the RSS one metre below each LED"
         )
-
-
-def _brightened(tracker: Tracker, logs: Floats) -> Tracker:
-    tables = tracker.locator.tables
-    beams = (tables.beams * np.exp(logs)[:, None, None]).astype(tables.beams.dtype)
-    return replace(tracker, locator=replace(tracker.locator, tables=tables._replace(beams=beams)))
-
-
-def _likeliest_gains(tracker: Tracker, rows: Readings, logs: Floats) -> Floats:
-    """Keep the gains' mean: brighter LEDs look much like a lower receiver."""
-    changes = _GAIN_STEP * null_space(np.ones((1, len(logs))))
-
-    def cost(steps: Floats) -> float:
-        tried = logs + changes @ steps
-        return _brightened(tracker, tried).surprise(rows) + np.sum((tried / _GAIN_DOUBT) ** 2)
-
-    def slopes(steps: Floats) -> Floats:
-        # The filter's choices make the cost rough, so the differences are wide.
-        return np.array([cost(steps + d) - cost(steps - d) for d in np.eye(len(steps)) / 4]) * 2
-
-    options = {"maxiter": 12, "maxls": 4}
-    best = minimize(cost, np.zeros(len(logs) - 1), method="L-BFGS-B", jac=slopes, options=options)
-    return logs + changes @ best.x
