@@ -33,6 +33,7 @@ def main(topics: tuple[str, ...]) -> None:
         try:
             for figure in import_module(f"benchmarks.{topic}").run():
                 rows.append(_row(figure))
+                note("  " + " ".join(filter(None, rows[-1])))
         except FileNotFoundError:
             if PUBLIC_DATA.is_dir():
                 raise

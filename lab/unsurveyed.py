@@ -42,7 +42,10 @@ def train_from_leds(
     info = describe(name, "track", stored, settings, time.perf_counter() - started_s, 0)
     factors = dict(zip(stored.led_names, found.gain_factors.tolist(), strict=True))
     info.provenance["self_calibration"] = {"gain_factors": factors, "imu_lag_s": found.imu_lag_s}
-    tell("Gains over the table's: " + ", ".join(f"{k} {v:.2f}" for k, v in factors.items()))
+    if (found.gain_factors == 1).all():
+        tell("The table's gains are kept: no others explain the light clearly better.")
+    else:
+        tell("Gains over the table's: " + ", ".join(f"{k} {v:.2f}" for k, v in factors.items()))
     if found.imu_lag_s:
         tell(
             f"The IMU is stamped {found.imu_lag_s:+.2f} s from the light. Smoothing allows for "

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
+from estimators.perceptron import Perceptron
 from estimators.regressor import Examples
 from estimators.spline_network import SplineLayer, train_kan
 from estimators.torch_training import Plan, as_tensor, seeded
@@ -27,6 +28,14 @@ def test_another_seed_gives_another_network(survey):
     data = survey.scattered(20)
     first, second = (data.train("nn-absolute", epochs=3, seed=seed) for seed in (0, 1))
     assert not np.allclose(first.predict(data.rss), second.predict(data.rss))
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_narrow_network_whose_units_die_starts_again(seed):
+    x = np.random.default_rng(0).normal(size=(60, 2))
+    examples = Examples.of(x, x[:, ::-1])
+    network = Perceptron.of(examples, [3, 2], Plan("converge", 300, 60, 1e-2), seed)
+    assert np.linalg.matrix_rank(network._evaluate(examples.x) - network.biases[-1], 0.1) == 2
 
 
 def test_divergence_is_an_error(survey):
