@@ -15,6 +15,7 @@ import numpy as np
 import tomlkit
 
 from benchmarks.figure import Figure
+from benchmarks.rooms import hall
 from calibration import designs
 from db import Database, Fingerprints
 from estimators.metrics import errors_m
@@ -87,7 +88,7 @@ def stopping() -> Iterator[Figure]:
 
 
 def speed() -> Iterator[Figure]:
-    for name, text in (("5 LEDs", _warehouse(0)), ("36 LEDs and walls", _hall())):
+    for name, text in (("5 LEDs", _warehouse(0)), ("36 LEDs and walls", hall())):
         for method in ("field", "gp-logd"):
             started_s = time.perf_counter()
             _collect(text, 0, method, "active", 400)
@@ -185,18 +186,4 @@ def _shadowed(seed: int) -> str:
     text = preset_text("warehouse", seed=seed, surfaces={"walls": 0.7}, obstacles=[box], **flaws)
     rig = tomlkit.parse(text).unwrap()
     rig["workspace"]["keep_out"] = [box]
-    return tomlkit.dumps(rig)
-
-
-def _hall() -> str:
-    rig = tomlkit.parse(preset_text("warehouse", surfaces={"walls": 0.7})).unwrap()
-    places_m = np.mgrid[-3.3:3.3:6j, -3.3:3.3:6j, 5:5:1j].reshape(3, -1).T.tolist()
-    rig["generators"] = {
-        f"g{n}": {"driver": "keysight-33500", "address": f"TCPIP::g{n}.invalid::5025::SOCKET"}
-        for n in range(18)
-    }
-    rig["leds"] = [
-        {"name": f"led{n}", "position": place_m, "generator": f"g{n // 2}", "channel": 1 + n % 2}
-        for n, place_m in enumerate(places_m)
-    ]
     return tomlkit.dumps(rig)

@@ -1,8 +1,6 @@
 """Import, load and export under 36 LEDs: beside pandas on SQLite, then at a million rows."""
 
 import sqlite3
-import subprocess
-import sys
 import time
 from collections.abc import Iterator
 from contextlib import closing
@@ -16,6 +14,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from benchmarks.figure import Figure
+from benchmarks.metering import metered
 from db import Database, read_campaign
 from db.export import FORMATS, export
 from db.importing import read_import
@@ -23,14 +22,6 @@ from db.importing import read_import
 LEDS = 36
 COMPARED_ROWS = 100_000
 LARGE_ROWS = 1_000_000
-
-# A child inherits its parent's peak memory, so a small process stands between us and the command.
-_METER = """
-import resource, subprocess, sys
-subprocess.run(sys.argv[1:], check=True, capture_output=True)
-peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
-print(peak * (1 if sys.platform == "darwin" else 1024))
-"""
 
 
 def run() -> Iterator[Figure]:
@@ -105,9 +96,4 @@ def _commands(folder: Path) -> Iterator[Figure]:
         "import out.parquet again",
     ]
     for command in commands:
-        started_s = time.perf_counter()
-        metered = [sys.executable, "-c", _METER, sys.executable, "-m", "lab", *command.split()]
-        peak_bytes = int(subprocess.check_output(metered, cwd=folder))
-        name = f"`{command}`, {LARGE_ROWS:,} rows"
-        yield Figure(name, time.perf_counter() - started_s, "s")
-        yield Figure(f"{name}, peak memory", peak_bytes / 1e6, "MB")
+        yield metered(command, folder).figure(f"`{command}`, {LARGE_ROWS:,} rows")

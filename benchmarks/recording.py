@@ -1,7 +1,5 @@
 """How fast recordings are made, and how true their poses are."""
 
-import subprocess
-import sys
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,6 +8,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from benchmarks.figure import Figure, best_time_s
+from benchmarks.metering import metered
 from calibration.recording.mover import Mover
 from calibration.recording.recorder import streamed_blocks
 from db import Database, Fingerprints
@@ -31,20 +30,14 @@ def run() -> Iterator[Figure]:
 
 
 def _a_million(folder: Path) -> Iterator[Figure]:
-    import resource
-
     (folder / "agv.toml").write_text(preset_text("agv"))
     arguments = f"record agv.toml r --path random --samples {_SAMPLES} --simulate --direct"
-    started_s = time.perf_counter()
-    command = [sys.executable, "-m", "lab", *arguments.split(), "--db", "lab.db"]
-    subprocess.run(command, cwd=folder, check=True, capture_output=True)
-    seconds = time.perf_counter() - started_s
-    peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
+    cost = metered(arguments, folder)
     with Database.open(folder / "lab.db", read_only=True) as database:
         assert database.counts("r").points == _SAMPLES
     name = "A million agv samples into the database, by the command"
-    yield Figure(f"{name}: time", seconds, "s", at_most=60, beside="STFI-Net paper: 6,000 s")
-    yield Figure(f"{name}: peak memory", peak / (1e9 if sys.platform == "darwin" else 1e6), "GB", 2)
+    yield Figure(f"{name}: time", cost.seconds, "s", at_most=60, beside="STFI-Net paper: 6,000 s")
+    yield Figure(f"{name}: peak memory", cost.peak_gb, "GB", 2)
     yield Figure(f"{name}: disk", (folder / "lab.db").stat().st_size / 1e9, "GB")
 
 

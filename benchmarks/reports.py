@@ -1,8 +1,5 @@
 """What a report costs at a usual size and far beyond it, and what the live page costs."""
 
-import subprocess
-import sys
-import time
 from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -10,6 +7,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from benchmarks.figure import Figure, best_time_s
+from benchmarks.metering import metered
 from db import Campaign, Database, Fingerprints, Led
 from lab.reports.following import Follower
 from lab.reports.server import LivePage
@@ -23,10 +21,7 @@ def run() -> Iterator[Figure]:
         with TemporaryDirectory() as folder:
             db_path, page = Path(folder, "lab.db"), Path(folder, "report.html")
             _store(db_path, points, leds)
-            started_s = time.perf_counter()
-            command = sys.executable, "-m", "lab", "report", "made-up", "-o", page, "--db", db_path
-            subprocess.run(command, check=True, capture_output=True)
-            yield Figure(f"report: {label}", time.perf_counter() - started_s, "s")
+            yield metered("report made-up -o report.html", Path(folder)).figure(f"report: {label}")
             yield Figure(f"its page: {label}", page.stat().st_size / 1e6, "MB")
             live = LivePage(Follower(db_path), rest_per_work=0)
             live.current()
