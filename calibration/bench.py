@@ -41,7 +41,7 @@ class Bench:
     positioner: Positioner
     imu: Imu | None = None
     is_private: bool = False
-    """No other process can reach these instruments, so they need no locks."""
+    """The instruments are simulated in this process, so they need no locks and no addresses."""
     signals: Signals = field(default_factory=Signals, init=False)
     identities: dict[str, Identity] = field(default_factory=dict, init=False)
 
@@ -80,7 +80,7 @@ class Bench:
         failures: dict[str, Exception] = {}
         for name in names:
             try:
-                identity = _connect(self.instruments[name])
+                identity = self._connect(self.instruments[name])
                 if identity != (known := self.identities.setdefault(name, identity)):
                     raise InstrumentError(f"was {known.text!r}, but now says {identity.text!r}")
             except VlplabError as error:
@@ -103,12 +103,23 @@ class Bench:
                 try:
                     self._lock({name: instrument}, stack, keys)
                     stack.callback(_close, instrument)
-                    _connect(instrument)
+                    self._connect(instrument)
                     instrument.make_safe()
                     outcomes[name] = None
                 except Exception as error:
                     outcomes[name] = error
         return outcomes
+
+    def _connect(self, instrument: Instrument) -> Identity:
+        """Try twice, since a killed process may have left half a conversation behind."""
+        if instrument.settings.has_placeholder and not self.is_private:
+            raise SetupError(
+                "an address in the rig file is still a preset's placeholder; "
+                "put in the instrument's own, or add --simulate"
+            )
+        with suppress(InstrumentError):
+            return instrument.connect()
+        return instrument.connect()
 
     def _lock(
         self, instruments: Mapping[str, Instrument], stack: ExitStack, keys: set[str] | None = None
@@ -134,7 +145,7 @@ class Bench:
                 failures[name] = error
         for name in list(failures):
             with suppress(Exception):
-                _connect(reached[name])
+                self._connect(reached[name])
                 reached[name].make_safe()
                 del failures[name]
         for name, instrument in self.instruments.items():
@@ -151,17 +162,14 @@ def is_hazard(name: str) -> bool:
     return name not in ("daq", "imu")
 
 
-def _connect(instrument: Instrument) -> Identity:
-    """Try twice, since a killed process may have left half a conversation behind."""
-    with suppress(InstrumentError):
-        return instrument.connect()
-    return instrument.connect()
-
-
 def _close(instrument: Instrument) -> None:
     with suppress(Exception):
         instrument.close()
 
 
 def _summarise(failures: Mapping[str, Exception]) -> str:
-    return "; ".join(f"[{name}] {error}" for name, error in failures.items())
+    """Name together the instruments that failed in the same way."""
+    names: dict[str, list[str]] = {}
+    for name, error in failures.items():
+        names.setdefault(str(error), []).append(name)
+    return "; ".join(f"[{', '.join(each)}] {message}" for message, each in names.items())

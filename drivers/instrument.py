@@ -28,6 +28,11 @@ class InstrumentSettings(Table):
     driver: str
     address: str
 
+    @property
+    def has_placeholder(self) -> bool:
+        """Say whether the address is still one that a preset came with."""
+        return ".invalid:" in self.address or self.address.startswith(("your-", "/dev/your-"))
+
 
 class Instrument(ABC):
     """A driver. Constructing one does no I/O."""

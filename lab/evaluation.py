@@ -106,7 +106,7 @@ def evaluate(
     campaign, rows = database.campaign(on), database.fingerprints(on)
     model.require_unit(campaign.rss_unit, f"the campaign {on!r}")
     is_scored, is_trained = rows_to_score(
-        rows, on, _trained_xyz_m(database, model), include_trained
+        rows, on, model.info.name, _trained_xyz_m(database, model), include_trained
     )
     rows = with_noise(rows, noise, seed)
     model.locate(rows.take(slice(1)))  # Compiled code loads here, outside the timing.
@@ -160,7 +160,7 @@ def cross_validate(
 
 
 def rows_to_score(
-    rows: Fingerprints, name: str, trained_xyz_m: Floats, include_trained: bool
+    rows: Fingerprints, name: str, model: str, trained_xyz_m: Floats, include_trained: bool
 ) -> tuple[Bools, Bools]:
     """Say which test rows count, and which lie at trained positions."""
     is_known = models.has_position(rows)
@@ -171,7 +171,7 @@ def rows_to_score(
     is_scored = is_known if include_trained else is_known & ~is_trained
     if not is_scored.any():
         raise InputError(
-            f"the model was trained at every position of {name!r}, so that is no test; "
+            f"{model} was trained at every position of {name!r}, so that is no test; "
             "use --cv, or collect a test campaign with another --seed"
         )
     return is_scored, is_trained

@@ -70,7 +70,9 @@ def _by_name(tests: Any) -> Any:
 
 
 def _counted(seeds: Any) -> Any:
-    return list(range(min(seeds, MAX_CELLS + 1))) if type(seeds) is int else seeds
+    if not isinstance(seeds, int | list | tuple) or isinstance(seeds, bool):
+        raise ValueError(f"give a count or a list of whole numbers, not {seeds!r}")
+    return list(range(min(seeds, MAX_CELLS + 1))) if isinstance(seeds, int) else seeds
 
 
 class Experiment(Table):

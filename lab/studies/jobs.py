@@ -95,7 +95,7 @@ def _test(
     else:
         rows = data.tests[name]
         is_scored, is_trained = rows_to_score(
-            rows, name, data.train.room_xyz_m, job.include_trained
+            rows, name, job.method, data.train.room_xyz_m, job.include_trained
         )
     fixes, locating_s = timed(locate, job.noisy(rows, cell["noise"]))
     return scores_of(fixes, rows, is_scored) | {

@@ -100,7 +100,7 @@ def test_init_writes_a_rig_that_reaches_no_real_instrument(vlplab, preset):
     rig = load_rig(Path("rig.toml"))
     assert rig == load_preset(preset)
     for table in filter(None, [*rig.generators.values(), rig.daq, rig.imu, rig.positioner]):
-        assert ".invalid:" in table.address or "your-" in table.address
+        assert table.has_placeholder
 
 
 def test_init_replaces_a_file_only_when_told_to(vlplab):

@@ -111,6 +111,7 @@ def test_stored_campaigns_give_what_evaluate_gives(collected):
         ('methods = "1nn"', "must name campaigns"),
         ('methods = "2nn"\npreset = "desk"', "unknown method '2nn'"),
         ('methods = "1nn"\npreset = "desk"\nsettings.1nn.k = 1', "no setting 'k'"),
+        ('methods = "1nn"\npreset = "desk"\nseeds = "3"', "a count or a list"),
         ('methods = "1nn"\npreset = "desk"\nseeds = 1000000000000', "over 100,000 cells"),
         ('methods = "1nn"\npreset = "desk"\nsize = 3', "unknown key"),
         ('methods = "1nn"\ntrain = "train"\nsizes = [20, 61]', "has 60 points"),

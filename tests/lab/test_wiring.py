@@ -129,3 +129,14 @@ def test_the_seed_varies_the_noise_and_not_the_room():
 def test_simulated_shortcuts_are_refused_on_hardware(truth, options, cause):
     with pytest.raises(InputError, match=cause), wire(load_preset("desk", **truth), **options):
         pass
+
+
+@pytest.mark.parametrize("preset", PRESETS)
+def test_a_presets_placeholder_addresses_are_never_connected_to(preset):
+    with wire(load_preset(preset)) as wired:
+        bench = wired.bench
+        for instrument in bench.instruments.values():
+            instrument.connect = lambda: pytest.fail("it connected")
+        with pytest.raises(SetupError, match=r"^\[generators.*daq.*placeholder; [^;]*--simulate$"):
+            bench.connect(bench.instruments)
+        assert all(isinstance(error, SetupError) for error in bench.rescue().values())
