@@ -27,4 +27,4 @@ def features(representation: Representation, log_power: Floats, levels: Levels) 
     if not 2 <= count <= _MOST_RATIO_LEDS:
         raise InputError(f"RSS ratios take 2 to {_MOST_RATIO_LEDS} LEDs, not {count}")
     first, second = np.triu_indices(count, k=1)
-    return levels.rss(log_power[:, first] - log_power[:, second])
+    return log_power[:, first] - log_power[:, second]

@@ -21,9 +21,8 @@ from estimators.torch_training import (
 from optics.arrays import Floats
 from optics.errors import import_extra
 
-_GRID_UPDATE_STEPS = {"paper": range(0, 50, 5), "converge": range(0, 1000, 50)}
-"""When the knots move to the data, in each stage: as in pykan's own `fit`, or for as long as a
-higher rate keeps moving the hidden values."""
+_GRID_UPDATE_STEPS = range(0, 50, 5)
+"""When the knots move to the data in each stage, as in pykan's own `fit`."""
 _GRID_ROWS = 2000
 
 
@@ -132,10 +131,10 @@ def _train_stage(network: Any, x: Any, y: Any, sample: Any, plan: Plan) -> int:
 
     def loss_of(rows: Any) -> Any:
         nonlocal step
-        if step in _GRID_UPDATE_STEPS[plan.schedule]:
+        if step in _GRID_UPDATE_STEPS:
             # On a GPU torch's lstsq needs full rank, which splines over empty intervals lack.
             network.to("cpu").update_grid(sample)
-            network.to(best_device())
+            _place(network)
         step += 1
         values = x[rows]
         # The network's own forward pass adds only plotting statistics and frozen identities.
@@ -143,6 +142,13 @@ def _train_stage(network: Any, x: Any, y: Any, sample: Any, plan: Plan) -> int:
             values = layer(values)[0]
         return (values - y[rows]).square().mean()
 
-    steps = plan.run(network.to(best_device()), loss_of, len(x))
+    steps = plan.run(_place(network), loss_of, len(x))
     network.to("cpu")
     return steps
+
+
+def _place(network: Any) -> Any:
+    """Move to the best device. pykan leaves arrays transposed, which fused Adam would scramble."""
+    for parameter in network.to(best_device()).parameters():
+        parameter.data = parameter.data.contiguous()
+    return network

@@ -93,3 +93,9 @@ def test_few_points_and_heavy_noise_give_no_unflagged_wild_fix(shared):
     assert np.isfinite(errors_m).all()
     assert errors_m[fixes.flags == 0].max() < 4.0
     assert np.mean(fixes.flags == 0) > 0.9
+
+
+def test_gp_relative_is_near_its_published_warehouse_mean(shared):
+    data = public.warehouse()
+    model = estimators.make("gp-relative").fit(data.rss, data.room_xyz_m)
+    assert data.errors_m(model).mean() == pytest.approx(0.082, rel=0.2)

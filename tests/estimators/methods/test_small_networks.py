@@ -4,8 +4,8 @@ from numpy.testing import assert_allclose
 
 from estimators.perceptron import Perceptron
 from estimators.regressor import Examples
-from estimators.spline_network import SplineLayer, train_kan
-from estimators.torch_training import Plan, as_tensor, seeded
+from estimators.spline_network import SplineLayer, SplineNetwork, train_kan
+from estimators.torch_training import Plan, as_tensor, import_torch, seeded
 from optics.errors import InputError
 
 pytest.importorskip("torch")
@@ -54,3 +54,13 @@ def test_the_stored_splines_are_pykans_network_inside_and_outside_the_grid():
         values = SplineLayer.of(layer).evaluate(values)
     assert network.act_fun[0].num == 10
     assert_allclose(values, network(as_tensor(wide).cpu()).detach().numpy(), atol=1e-3)
+
+
+def test_kan_takes_the_steps_of_plain_adam(monkeypatch):
+    torch = import_torch()
+    x = np.random.default_rng(0).normal(size=(80, 4))
+    examples, plan = Examples.of(x, np.sin(x[:, :2])), Plan("paper", 60, 32, 1e-2)
+    ours = SplineNetwork.of(examples, [3], [3], 3, plan, 0).predict(x)
+    adam = torch.optim.Adam
+    monkeypatch.setattr(torch.optim, "Adam", lambda *given, fused, **keys: adam(*given, **keys))
+    assert_allclose(ours, SplineNetwork.of(examples, [3], [3], 3, plan, 0).predict(x), atol=0.01)
