@@ -49,7 +49,7 @@ def judge_cables(
     misfits = np.sqrt(np.maximum(2 - 2 * (expected @ measured.T).max(axis=0), 0.0)).T
     noise = np.linalg.norm(sigma, axis=0) / np.maximum(np.linalg.norm(rss, axis=0), 1e-100)
     _, matches = linear_sum_assignment(misfits[live] ** 2)
-    for cable, match in zip(live, matches, strict=True):
+    for cable, match in zip(live.tolist(), matches, strict=True):
         led, own, best = leds[cable], misfits[cable, cable], misfits[cable, match]
         margin = max(_LEAST_DIFFERENCE, noise[cable])
         least_spread = expected[:, cable].std(axis=-1).min()

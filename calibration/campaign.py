@@ -121,7 +121,7 @@ class Loop:
         station = self._station
         if poses := [target.pose for target in targets]:
             station.require_route(poses)
-        seconds = list(map(station.site.pace.point_s, [station.pose, *poses], poses))
+        seconds = list(map(station.site.pace.point_s, [station.pose, *poses], poses, strict=False))
         self._queue, self._queued_s = deque(zip(targets, seconds, strict=True)), sum(seconds)
 
     def _take(self, target: Target, expected_s: float) -> None:

@@ -45,7 +45,7 @@ class Products:
     multiples: Ints
 
     @classmethod
-    def of_order(cls, order: int, count: int) -> "Products":
+    def of_order(cls, order: int, count: int) -> Products:
         """List the second- or third-order intermodulation products of some tones."""
         pairs = [(a, b, b) for a, b in combinations(range(count), 2)]
         families = [(pairs, [(1, 1, 0), (1, -1, 0)])]
@@ -151,7 +151,7 @@ def _with_harmonics(tones: Sequence[Tone], timing: Timing) -> Iterator[Clash]:
     orders = np.array([order for order, _ in strong])
     centres_hz, widths_hz = bands([source for _, source in strong])
     gaps_hz = _gaps_hz(tones, orders * centres_hz, orders * widths_hz, timing)
-    for row, column in np.argwhere(gaps_hz < guard_hz(timing)):
+    for row, column in np.argwhere(gaps_hz < guard_hz(timing)).tolist():
         (order, source), victim = strong[row], tones[column]
         what = f"harmonic {order} of {_label(source)}"
         text = _lands(what, order * source.frequency_hz, victim, timing)
@@ -165,8 +165,8 @@ def _with_flicker(tones: Sequence[Tone], timing: Timing, mains_hz: float) -> Ite
         (np.arange(len(lines_hz)) <= STRONG_FLICKER) | (lines_hz < timing.rate_hz / 2)
     ]
     gaps_hz = _gaps_hz(tones, lines_hz, np.zeros(len(lines_hz)), timing)
-    for column in np.flatnonzero(gaps_hz.min(axis=0) < guard_hz(timing)):
-        row, victim = gaps_hz[:, column].argmin(), tones[column]
+    for column in np.flatnonzero(gaps_hz.min(axis=0) < guard_hz(timing)).tolist():
+        row, victim = int(gaps_hz[:, column].argmin()), tones[column]
         is_fatal = row <= STRONG_FLICKER and gaps_hz[row, column] < SEPARABLE_BINS * bin_hz(timing)
         text = _lands("mains flicker", lines_hz[row], victim, timing)
         yield Clash("flicker", victim.name, text, bool(is_fatal))
@@ -179,7 +179,7 @@ def with_products(tones: Sequence[Tone], timing: Timing, order: int) -> Iterator
     if not len(centres_hz):
         return
     gaps_hz = _gaps_hz(tones, centres_hz, widths_hz, timing)
-    for column in np.flatnonzero(gaps_hz.min(axis=0) < bin_hz(timing) / 2):
+    for column in np.flatnonzero(gaps_hz.min(axis=0) < bin_hz(timing) / 2).tolist():
         row, victim = int(gaps_hz[:, column].argmin()), tones[column]
         what = f"the intermodulation product {products.describe(row, tones)}"
         yield Clash("intermodulation", victim.name, _lands(what, centres_hz[row], victim, timing))

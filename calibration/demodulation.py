@@ -51,7 +51,7 @@ class Demodulator:
         self._capture_s = timing.samples / timing.rate_hz
         self._cycles = np.zeros(self._clocks.max() + 1)
         np.maximum.at(self._cycles, self._clocks, [t.frequency_hz * self._capture_s for t in tones])
-        self._errors = np.zeros(len(self._cycles))
+        self._errors: Floats = np.zeros(len(self._cycles))
         self._variances = np.full(len(self._cycles), _CLOCK_VARIANCE)
         self._tune(self._errors)
         self._carriers = np.cumsum(self._fit.line_counts) - (self._fit.line_counts + 1) // 2

@@ -28,7 +28,7 @@ class Detours:
     def route(self, start_xyz_m: Vector3, targets: Sequence[Pose]) -> list[Pose]:
         """Return the ends of all the straight legs that visit some targets in turn."""
         starts = [start_xyz_m, *(target.room_xyz_m for target in targets)]
-        return list(itertools.chain.from_iterable(map(self.path, starts, targets)))
+        return list(itertools.chain.from_iterable(map(self.path, starts, targets, strict=False)))
 
     def path(self, start_xyz_m: Vector3, target: Pose) -> list[Pose]:
         """Return the ends of the straight legs to a target; `SetupError` if there is no way."""

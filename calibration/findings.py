@@ -99,7 +99,7 @@ def dark(capture: Capture, levels: Levels, tones: Sequence[Tone]) -> Iterator[Fi
         **values,
     )
     is_disturbed = is_seen(levels) | (levels.flags & ReadingFlag.INTERFERENCE > 0)
-    for index in np.flatnonzero(is_disturbed):
+    for index in np.flatnonzero(is_disturbed).tolist():
         yield Finding(
             "dark",
             tones[index].name,

@@ -46,7 +46,7 @@ class Ledger:
         visit_rows = np.flatnonzero(points.is_reference & ~points.is_excluded)
         is_unchecked = points.ids > points.ids[visit_rows].max(initial=0)
         self.done: set[int] = set(points.sampler_index[points.is_usable].tolist())
-        self.visits = [_level(points, row) for row in visit_rows]
+        self.visits = [_level(points, row) for row in visit_rows.tolist()]
         events = database.events(name)
         baselines = [event.details["flanks"] for event in events if event.kind == "baseline"]
         self.flanks = [
@@ -60,11 +60,11 @@ class Ledger:
         ]
         self._visit_ids: list[int] = points.ids[visit_rows].tolist()
         is_unchecked &= points.is_usable & (station.settings.reference_every > 0)
-        self.unchecked = [_stored(points, row) for row in np.flatnonzero(is_unchecked)]
+        self.unchecked = [_stored(points, row) for row in np.flatnonzero(is_unchecked).tolist()]
         """Points since the last visit to the reference, which nothing has vouched for yet."""
         retakes = (
             _target(points, row)
-            for row in np.flatnonzero(points.is_excluded & ~points.is_reference)
+            for row in np.flatnonzero(points.is_excluded & ~points.is_reference).tolist()
         )
         self.retakes = {each.index: each for each in retakes if each.index not in self.done}
         usable_rows = np.flatnonzero(points.is_usable)

@@ -157,7 +157,7 @@ class ToneMeter:
             self.generators[sync.generator].require_drive(sync)
 
     def _names(self, is_named: Bools) -> str:
-        return ", ".join(repr(self.leds[index].name) for index in np.flatnonzero(is_named))
+        return ", ".join(repr(self.leds[index].name) for index in np.flatnonzero(is_named).tolist())
 
     def _demodulator(self, tones: tuple[Tone, ...], capture: Capture) -> Demodulator:
         """Return the demodulator that knows these tones' clock errors, through reconnects too."""

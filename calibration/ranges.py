@@ -86,7 +86,7 @@ class RangeScale:
         workspace: Box,
         room_xyz_m: Vector3,
         phase_rad: Floats,
-    ) -> "RangeScale":
+    ) -> RangeScale:
         """Make the scale from the phases at a known position."""
         rad_per_m = 2 * np.pi * np.array(tones_hz) / SPEED_OF_LIGHT_M_S
         middle_m = middle_distances_m(leds, tones_hz, workspace)

@@ -207,7 +207,9 @@ class Watch:
             leeway = self._leeway(pose, start.change(level) / 2) + self._warming(start, before)
             if not expected.agrees(now := self._look(pose)[1], leeway):
                 excess = expected.excess(now, leeway)
-                what = self._describe(expected, now, excess >= min(excess.max(), _PLAIN_SIGMAS))
+                what = self._describe(
+                    expected, now, excess >= np.minimum(excess.max(), _PLAIN_SIGMAS)
+                )
                 return f"{what} against the reference pose: an LED was knocked or moved"
         return None
 

@@ -87,4 +87,4 @@ def _is_coarse(capture: Capture, levels: Levels, span: Span) -> bool:
     removed = (capture.span.step_v**2 - span.step_v**2) / (6 * samples)
     # On a range far too wide, sigma is mostly the steps' own error, so it is no yardstick.
     white = float(white_sigma(levels.residual_rms, 0.0, samples))
-    return bool(removed > _WORTH_A_RECAPTURE * min(levels.sigma.min(), white) ** 2)
+    return bool(removed > _WORTH_A_RECAPTURE * np.minimum(levels.sigma.min(), white) ** 2)

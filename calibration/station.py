@@ -153,7 +153,7 @@ class Station:
                 self.bench.meter.zero_ranges(reported.room_xyz_m, self.site.workspace)
 
     def _travel_s(self, legs: list[Pose]) -> float:
-        return sum(map(self.site.pace.travel_s, [self.pose, *legs], legs))
+        return sum(map(self.site.pace.travel_s, [self.pose, *legs], legs, strict=False))
 
     def _follow(self, legs: list[Pose]) -> Pose:
         positioner = self.bench.positioner

@@ -77,7 +77,7 @@ def plan_tones(leds: Sequence[Led], settings: ReadingSettings, timing: Timing) -
     return Plan(tuple(tones), tuple(found), bool(given), base_hz)
 
 
-def _complete(tones: Sequence[Tone], chooser: "_Chooser") -> list[Tone]:
+def _complete(tones: Sequence[Tone], chooser: _Chooser) -> list[Tone]:
     """Try ever tighter ways to place the tones; return none if they do not fit."""
     candidates_hz = chooser.candidates_hz
     spread = chooser.complete(tones, is_packed=False)
@@ -85,7 +85,7 @@ def _complete(tones: Sequence[Tone], chooser: "_Chooser") -> list[Tone]:
         return spread
     # Within one octave, no sum or difference of two tones can land on a third. This one also
     # ends below a third of the rate, past which sums alias back into it.
-    top_hz = min(candidates_hz.max(initial=0.0), chooser.timing.rate_hz / 3)
+    top_hz = min(float(candidates_hz.max(initial=0.0)), chooser.timing.rate_hz / 3)
     in_octave = (candidates_hz > top_hz / 2) & (candidates_hz < top_hz)
     octave = replace(chooser, candidates_hz=candidates_hz[in_octave])
     return (

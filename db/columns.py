@@ -55,7 +55,7 @@ def campaign_columns(
     return columns, provenance
 
 
-def read_campaign(path: Path | str, name: str, raw: bool = False) -> "pd.DataFrame":
+def read_campaign(path: Path | str, name: str, raw: bool = False) -> pd.DataFrame:
     """Open a database read-only and return one campaign, with its provenance in `attrs`.
 
     With `raw`, readings are not corrected for drift, and reference visits and excluded points

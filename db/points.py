@@ -153,7 +153,7 @@ def _assemble(
 ) -> Points:
     ids = columns["id"].astype(np.int64)
     unknown = np.full(len(ids), np.nan)
-    vectors = {
+    vectors: dict[str, Any] = {
         group: np.column_stack([columns.get(name, unknown) for name in names])
         for group, names in POINT_VECTORS.items()
         if group == "room_xyz_m" or not columns.keys().isdisjoint(names)

@@ -1,7 +1,5 @@
 """Add to a campaign. Each call is one durable transaction, unless inside `Database.transaction`."""
 
-from __future__ import annotations
-
 import sqlite3
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any

@@ -4,17 +4,15 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from importlib.metadata import entry_points
 from pkgutil import resolve_name
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from drivers.clock import Clock
 from drivers.instrument import Instrument, InstrumentSettings
 from optics.errors import InputError
 
-Driver = TypeVar("Driver", bound=Instrument)
-
 
 @dataclass(frozen=True)
-class Registry(Generic[Driver]):
+class Registry[Driver: Instrument]:
     """One role's drivers: ours, as `module:Class`, and those under an entry-point group."""
 
     group: str

@@ -40,7 +40,7 @@ class Atlas:
         miss_m = np.linalg.norm(atlas.room_xyz_m - atlas.room_xyz_m[other], axis=1)
         diagonal_m = np.linalg.norm(np.ptp(room_xyz_m, axis=0))
         atlas.gap_limit = float(max(2 * np.quantile(gap, 0.99), known.std(axis=0).mean()))
-        atlas.reach_m = float(max(1.5 * np.quantile(miss_m, 0.99), 0.15 * diagonal_m) + 1e-6)
+        atlas.reach_m = float(np.maximum(1.5 * np.quantile(miss_m, 0.99), 0.15 * diagonal_m) + 1e-6)
         return atlas
 
     def doubts(self, signatures: Floats, room_xyz_m: Floats) -> Bools:

@@ -78,7 +78,7 @@ METHODS: dict[str, Method] = {
 }
 
 
-def make(method: str, /, leds: "ArrayLike | None" = None, **settings: Any) -> "Estimator":
+def make(method: str, /, leds: ArrayLike | None = None, **settings: Any) -> Estimator:
     """Make an unfitted estimator. `leds` holds the LEDs' positions [LEDs, 3], if known."""
     if method not in METHODS:
         raise InputError(f"unknown method {method!r}; choose from {', '.join(METHODS)}")

@@ -7,9 +7,9 @@ from optics.errors import MissingExtraError, require_extra
 
 def require_installed(extra: str) -> None:
     """Refuse, saying what to do, unless the extra `torch` or `gpflow` is installed."""
-    if extra == "gpflow" and version_info >= (3, 13):
+    if extra == "gpflow" and version_info >= (3, 15):
         raise MissingExtraError(
-            "gpflow needs numpy 1, which has no build for Python 3.13 or later; "
-            "use Python 3.11 or 3.12, or the gp-* methods, which fit the same model"
+            "gpflow needs TensorFlow, which has no build for Python 3.15 or later; "
+            "use Python 3.14, or the gp-* methods, which fit the same model"
         )
     require_extra(extra, extra)

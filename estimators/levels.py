@@ -39,7 +39,7 @@ class Levels:
         is_live = ~np.isnan(rss).all(axis=0)
         is_nan_weak = is_decibel or _is_nan_weak(rss[:, is_live], room_xyz_m)
         if is_decibel:
-            floor = heard.min() - (1.0 if heard.size < rss.size else 0.0)
+            floor = float(heard.min()) - (1.0 if heard.size < rss.size else 0.0)
         else:
             floor = _linear_floor(heard, readings.noise, is_nan_weak)
         levels = cls(is_decibel, is_nan_weak, float(floor), is_live, np.empty(0))
@@ -91,7 +91,7 @@ def _linear_floor(heard: Floats, noise: Floats | None, is_nan_weak: bool) -> flo
         floor = lowest / 100  # Never reached, so a zero later on stands out as implausible.
     if noise is not None and np.isfinite(noise).any():
         floor = max(floor, np.nanmedian(noise))
-    return max(floor, 1e-6 * np.median(positive))
+    return float(max(floor, 1e-6 * np.median(positive)))
 
 
 def _is_nan_weak(rss: Floats, room_xyz_m: Floats) -> bool:

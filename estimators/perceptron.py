@@ -65,7 +65,7 @@ class Perceptron(Regressor):
         return values
 
     def _fewest_live_units(self, x: Floats) -> float:
-        counts = (layer.any(axis=0).sum() for layer in self._layers(x)[1:])
+        counts = (int(layer.any(axis=0).sum()) for layer in self._layers(x)[1:])
         return min(counts, default=np.inf)
 
     def _evaluate(self, x: Floats) -> Floats:

@@ -82,7 +82,7 @@ class TiltPolynomial(Fingerprinting):
         self.regressor_ = Polynomial.of(examples, self.degree)
 
     def _solve(self, mended: Mended, readings: Readings) -> Floats:
-        tilt = np.zeros((len(readings), 2))
+        tilt: Floats = np.zeros((len(readings), 2))
         if self.tilts_.any():
             tilt = _tilt(readings.require("attitude_deg"))
             mended.flags[np.isnan(tilt).any(axis=1)] |= int(FixFlag.NO_FIT)

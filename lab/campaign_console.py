@@ -14,7 +14,8 @@ from pydantic import ValidationError
 
 from lab import output
 from lab.campaigns import Outcome, Progress, Recipe, dry_run
-from lab.rigfile import Settings, parse_rig, read_text
+from lab.rigfile import parse_rig, read_text
+from optics.settings import Table
 
 _LOG_EVERY_S = 30.0
 _DRAW_EVERY_S = 0.1
@@ -66,7 +67,7 @@ def checked_rig_text(path: Path) -> str:
     return text
 
 
-def checked_options(model: type[Settings], asked: dict[str, Any]) -> Settings:
+def checked_options[Settings: Table](model: type[Settings], asked: dict[str, Any]) -> Settings:
     """Turn the current command's options into settings, or refuse one by its flag."""
     try:
         return model(**asked)

@@ -39,7 +39,7 @@ def room_of(rig: Rig) -> Room:
 def noise_sigma(rig: Rig, room: Room, rss: Floats) -> Floats:
     """Return the sigma [..., LEDs] of readings whose noise-free RSS is given."""
     noise_v = np.sqrt(room.noise_v2_hz(room.mean_v(rss)) * rig.daq.rate_hz / 2)
-    step_v = 0.0
+    step_v: Floats | float = 0.0
     if issubclass(DAQS.load(rig.daq.driver), Scope):
         step_v = _SCOPE_STEP * 2 * (rss.sum(axis=-1) + _PEAK_SIGMAS * noise_v)
     sigma = white_sigma(noise_v, step_v, rig.readings.captures * nominal_timing(rig.daq).samples)
@@ -61,7 +61,9 @@ def read_room(
     """
     room, rng = room_of(rig), np.random.default_rng(seed)
     points = np.asarray(room_xyz_m, dtype=float).reshape(-1, 3)
-    attitudes = np.zeros_like(points) + (0.0 if attitude_deg is None else attitude_deg)
+    attitudes = np.zeros_like(points) + np.asarray(
+        0 if attitude_deg is None else attitude_deg, float
+    )
     rss, sigma, flags, range_diff_m = measure(
         rig, room, points, attitudes, None, rng if is_noisy else None
     )

@@ -49,9 +49,7 @@ def follow(model: Model, arrivals: Iterable[Arrival]) -> Iterator[Fix]:
         yield fix
 
 
-def replay(
-    database: Database, model: Model, name: str, trip: Trip
-) -> Generator[Arrival, None, None]:
+def replay(database: Database, model: Model, name: str, trip: Trip) -> Generator[Arrival]:
     """Load a stored recording, up to a trip's limits, to be given a reading at a time."""
     campaign, rows = database.campaign(name), database.fingerprints(name)
     model.require_unit(campaign.rss_unit, f"the recording {name!r}")

@@ -34,7 +34,7 @@ def show(
     db_path: Path,
     model: Model,
     source: str,
-    arrivals: Generator[Arrival, None, None],
+    arrivals: Generator[Arrival],
     as_json: bool,
     speed: float | None,
 ) -> None:

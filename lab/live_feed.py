@@ -24,7 +24,7 @@ def read_feed(db_path: Path) -> dict[str, Any] | None:
     """Return the latest run's state, or None if nothing has been tracked on this database."""
     try:
         feed: dict[str, Any] = json.loads(feed_path(db_path).read_bytes())
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return None
     return feed | {
         "is_running": feed["is_running"] and time.time() < feed["written_at_s"] + _SILENT_S

@@ -62,7 +62,7 @@ class LiveRig:
     _count: int = 0
     _lasted_s: float = 0.0
 
-    def arrivals(self) -> Generator[Arrival, None, None]:
+    def arrivals(self) -> Generator[Arrival]:
         """Light the rig and read it. Closing the generator makes the rig safe."""
         rig, trip = self.rig, self.trip
         if not require_same_leds(self.trained_on, rig):

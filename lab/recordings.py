@@ -141,7 +141,7 @@ def _blocks(rig: Rig, trip: Trip, wired: Wired, mover: Mover) -> Blocks:
     if not (trip.direct and (simulation := wired.simulation)):
         return lambda _, sequence: streamed_blocks(mover, sequence)
 
-    def whole_path(trajectory: Trajectory, sequence: int) -> Generator[Fingerprints, None, None]:
+    def whole_path(trajectory: Trajectory, sequence: int) -> Generator[Fingerprints]:
         clock, rng = wired.bench.clock, np.random.default_rng([trip.seed, sequence, 6])
         run = read_trajectory(rig, simulation.world, trajectory, sequence, clock.now(), rng, True)
         clock.sleep(trajectory.duration_s)

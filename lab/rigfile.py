@@ -4,7 +4,7 @@ import tomllib
 from collections import Counter
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Annotated, Any, Self, TypeVar
+from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, SerializeAsAny, ValidationError, model_validator
 
@@ -30,8 +30,6 @@ MAX_LEDS = 200
 MAX_BYTES = 1_000_000
 MAX_ROOM_M = (2000.0, 2000.0, 50.0)
 """A room this large was measured in another unit."""
-
-Settings = TypeVar("Settings", bound=Table)
 
 
 class Rig(Table):
@@ -100,7 +98,9 @@ def read_text(path: Path) -> str:
         raise InputError(f"{path} is not UTF-8 text; save it as UTF-8") from None
 
 
-def parse_toml(model: type[Settings], text: str, source: str, context: Any = None) -> Settings:
+def parse_toml[Settings: Table](
+    model: type[Settings], text: str, source: str, context: Any = None
+) -> Settings:
     """Check TOML text against a model, or refuse with one message that names each bad key."""
     try:
         return model.model_validate(tomllib.loads(text), context=context)

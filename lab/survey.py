@@ -55,7 +55,11 @@ def _undetermined(found: Survey, light: LightField, names: Sequence[str]) -> Ite
     is_seen = ~np.isnan(found.gain)
 
     def these(is_meant: Bools) -> str:
-        return "any LED" if is_meant.all() else listed([names[i] for i in np.flatnonzero(is_meant)])
+        return (
+            "any LED"
+            if is_meant.all()
+            else listed([names[i] for i in np.flatnonzero(is_meant).tolist()])
+        )
 
     if not is_seen.all():
         yield f"Anything about {these(~is_seen)}: too little of its light was read."

@@ -85,7 +85,7 @@ class Channel:
         return rotation_matrix([luminaire.tilt_deg for luminaire in self.luminaires])
 
     @cached_property
-    def _reflections(self) -> "Reflections | None":
+    def _reflections(self) -> Reflections | None:
         reflectance = (self.surfaces.walls, self.surfaces.floor, self.surfaces.ceiling)
         if not any(reflectance):
             return None

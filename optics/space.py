@@ -51,5 +51,6 @@ class Box(Table):
 
 def corners(points: ArrayLike) -> Floats:
     """Return the corners [8, 3] of the bounding box of points [n, 3], the lowest first."""
-    ends = np.min(points, axis=0), np.max(points, axis=0)
+    points = np.asarray(points)
+    ends = points.min(axis=0), points.max(axis=0)
     return np.array(list(product(*zip(*ends, strict=True))), dtype=float)

@@ -39,7 +39,7 @@ def _scouts(brief: Brief, count: int) -> Floats:
     """
     poses = brief.draw(_SEARCHED)
     hidden = brief.shade(poses[:, :3]).sum(axis=1)
-    spare = len(brief.leds_m) - np.count_nonzero(brief.site.workspace.size_m)
+    spare = len(brief.leds_m) - int(np.count_nonzero(brief.site.workspace.size_m))
     dark = np.flatnonzero(hidden > max(spare, 1) - 0.5)
     wanted = round(count * min(_SCOUT_DENSITY * len(dark) / len(poses), _MOST_SCOUTS))
     dark = dark[: 2 * wanted]

@@ -33,7 +33,7 @@ _CANNOT_LEARN = (InputError, np.linalg.LinAlgError)
 """Readings that no model fits must not end a night's work."""
 
 
-def make_sampler(site: Site, recipe: Recipe) -> "LearningSampler":
+def make_sampler(site: Site, recipe: Recipe) -> LearningSampler:
     """Make the sampler for `--sampler active` or `--target-p95`, or say why there is none."""
     method, has_target = recipe.for_method or DEFAULT_METHOD, recipe.target_p95_m is not None
     if recipe.sampler != "active" and not has_target:

@@ -41,7 +41,7 @@ class Trajectory:
     def length_m(self) -> float:
         return float(np.linalg.norm(np.diff(self.poses[:, XYZ], axis=0), axis=1).sum())
 
-    def cut(self, seconds: float) -> "Trajectory":
+    def cut(self, seconds: float) -> Trajectory:
         """Keep the start, up to the first knot past a time. The machine brakes for itself."""
         knots = slice(max(int(np.searchsorted(self.time_s, min(seconds, self.duration_s))), 1) + 1)
         return Trajectory(self.name, self.time_s[knots], self.poses[knots])
@@ -120,7 +120,7 @@ def _attitudes_deg(rows: Floats, vehicle: Vehicle, rng: Generator) -> Floats:
     """Steer, and sway while moving, wherever the course does not set an angle itself."""
     speed_m_s = np.linalg.norm(np.gradient(rows[:, XYZ], KNOT_S, axis=0), axis=1)
     swayed_s = KNOT_S * np.tanh(speed_m_s / (_SWAYING_SPEED_SHARE * speed_m_s.max())).cumsum()
-    period_s = max(_SWAY_S, 20 * vehicle.sigma_deg.max() / vehicle.turn_deg_s)
+    period_s = max(_SWAY_S, 20 * float(vehicle.sigma_deg.max()) / vehicle.turn_deg_s)
     angles_deg = vehicle.mean_deg + vehicle.sigma_deg * _laplace_noise(swayed_s / period_s, rng)
     angles_deg[:, 2] += rows[:, HEADING]
     angles_deg = np.where(np.isnan(rows[:, ATTITUDE]), angles_deg, rows[:, ATTITUDE])

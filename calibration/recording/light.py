@@ -24,7 +24,7 @@ def is_gapless(driver: type[Daq]) -> bool:
     return driver.stream is not Daq.stream
 
 
-def stream_light(meter: Meter, clock: Clock) -> Generator[Reading | None, None, None]:
+def stream_light(meter: Meter, clock: Clock) -> Generator[Reading | None]:
     """Yield after every capture, so that other instruments get their turn; None is no reading."""
     if not isinstance(meter, ToneMeter):
         while True:

@@ -53,7 +53,7 @@ class Mover(Station):
             self._drive = self.bench.positioner.drive(trajectory.time_s.tolist(), poses)
         try:
             yield
-        except (Paused, InstrumentError):
+        except Paused, InstrumentError:
             with suppress(InstrumentError):
                 if self._obstacles and self.homed_at_s is not None:
                     self._arrive(poses[-1])
@@ -67,7 +67,7 @@ class Mover(Station):
         finally:
             self._drive = None
 
-    def stream(self) -> Generator[Reading, None, None]:
+    def stream(self) -> Generator[Reading]:
         """Yield readings until the path under way, if there is one, has been driven."""
         bench, self._felt = self.bench, Series(short_gap_s=0.1)
         if bench.imu:

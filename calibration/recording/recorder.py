@@ -22,7 +22,7 @@ _LONGEST_HOLD_S = 0.45
 _SPARE_S = 2.0
 _LONGEST_PAUSE_S = 60.0
 
-Blocks = Callable[[Trajectory, int], Generator[Fingerprints, None, None]]
+Blocks = Callable[[Trajectory, int], Generator[Fingerprints]]
 """Gives the samples of a path that is under way, for a sequence number."""
 
 
@@ -125,7 +125,7 @@ class Recorder:
             self.mover.park()
 
 
-def streamed_blocks(mover: Mover, sequence: int) -> Generator[Fingerprints, None, None]:
+def streamed_blocks(mover: Mover, sequence: int) -> Generator[Fingerprints]:
     """Yield samples as soon as the positioner has reported from both sides of them."""
     clock, pending, yielded_s = mover.bench.clock, list[Reading](), -math.inf
 
@@ -145,7 +145,7 @@ def streamed_blocks(mover: Mover, sequence: int) -> Generator[Fingerprints, None
                     yield from release(
                         float(np.clip(now_s - _LONGEST_HOLD_S, reports_s[0], reports_s[-1]))
                     )
-    except (Paused, InstrumentError):
+    except Paused, InstrumentError:
         yield from release(mover.reports.time_s[-1])
         raise
     yield from release(mover.reports.time_s[-1])

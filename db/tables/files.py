@@ -66,7 +66,7 @@ def _open(path: Path, sheet: str) -> Table:
         table = text.read_text(path)
         # With no origin column, the file has replaced the export that a sidecar describes.
         return replace(table, provenance=read_sidecar(path)) if table.has(ORIGIN) else table
-    except (InputError, MemoryError):
+    except InputError, MemoryError:
         raise
     # Each library has its own family of errors for a damaged file.
     except Exception as error:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from db.tables.table import Table
-from optics.arrays import Floats
+from optics.arrays import Floats, Ints
 
 LARGEST_RADIO_SITE_M = 500.0
 
@@ -61,7 +61,7 @@ def _are_decibels(values: Floats) -> bool:
     return bool(high < 0 or low < -max(1.0, high / 4))
 
 
-def _radio_code(values: Floats, counts: Floats) -> float | None:
+def _radio_code(values: Floats, counts: Ints) -> float | None:
     if values[-1] >= 0 and values[-1] - values[-2] > 10:
         return values[-1]
     is_piled_up = counts[0] > max(2, _RADIO_FLOOR_SHARE * counts.sum())
@@ -69,7 +69,7 @@ def _radio_code(values: Floats, counts: Floats) -> float | None:
     return values[0] if values[0] <= _RADIO_FLOOR_DBM and (is_piled_up or is_apart) else None
 
 
-def _linear_code(values: Floats, counts: Floats) -> float | None:
+def _linear_code(values: Floats, counts: Ints) -> float | None:
     for end, inner, sign in ((0, 1, -1), (-1, -2, 1)):
         size, next_size = sign * values[end], sign * values[inner]
         is_round = size >= 1 and size == round(size)

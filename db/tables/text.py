@@ -123,7 +123,7 @@ def _read_body(path: Path, delimiter: str, layout: Layout, width: int) -> tuple[
             for column, chunk, name in zip(chunks, columns, layout.padded(width), strict=True):
                 column.append(_compact(chunk) if is_large and name != SEQUENCE_NAME else chunk)
             count, block_lines = len(columns[0]) + len(skipped), block[:-1].count("\n") + 1
-            numbers = first_line + np.arange(count)
+            numbers: Ints = first_line + np.arange(count)
             if '"' in block and count != block_lines:
                 numbers = _first_lines(path, block, delimiter, first_line)
             lines.append(np.delete(numbers, skipped))

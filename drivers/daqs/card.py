@@ -26,7 +26,7 @@ class Card(Daq):
         super().__init__(name, settings, clock)
         self.label = f"{name} at {settings.address}"
         self.library: Any = None
-        self._recording: Generator[Capture, None, None] | None = None
+        self._recording: Generator[Capture] | None = None
 
     def make_safe(self) -> None:
         """End the recording under way, which frees the device."""
@@ -50,7 +50,7 @@ class Card(Daq):
         """Return the maker's library, or say how to install it."""
 
     @abstractmethod
-    def _record(self, is_endless: bool) -> Generator[Capture, None, None]:
+    def _record(self, is_endless: bool) -> Generator[Capture]:
         """Hold the device, and yield one capture after another."""
 
     def _load(self) -> None:
@@ -60,7 +60,7 @@ class Card(Daq):
         else:
             self.library = self._import_library()
 
-    def _begin(self, is_endless: bool) -> Generator[Capture, None, None]:
+    def _begin(self, is_endless: bool) -> Generator[Capture]:
         self.make_safe()
         self._recording = self._record(is_endless)
         return self._recording

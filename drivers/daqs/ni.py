@@ -77,7 +77,7 @@ class NiDaqmx(Card):
         import_extra("nidaqmx.stream_readers", "nidaqmx")
         return import_extra("nidaqmx", "nidaqmx")
 
-    def _record(self, is_endless: bool) -> Generator[Capture, None, None]:
+    def _record(self, is_endless: bool) -> Generator[Capture]:
         with self._task(is_endless) as (task, timing, span):
             reader = self.library.stream_readers.AnalogMultiChannelReader(task.in_stream)
             record_s = timing.samples / timing.rate_hz

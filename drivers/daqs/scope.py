@@ -159,7 +159,7 @@ class Scope(Daq):
             reply = self.link.query(":WAV:PRE?")
         try:
             preamble = Preamble(*map(float, reply.split(",")))
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise self.link.nonsense(":WAV:PRE?", reply) from None
         if not (preamble.xinc > 0 and preamble.yinc > 0 and np.isfinite(preamble).all()):
             raise InstrumentError(f"{self.link.label} gave an empty record")

@@ -84,7 +84,7 @@ class SoundCard(Card):
                 "sudo apt install libportaudio2"
             ) from error
 
-    def _record(self, is_endless: bool) -> Generator[Capture, None, None]:
+    def _record(self, is_endless: bool) -> Generator[Capture]:
         span = self.set_span(-math.inf, math.inf)
         with self._stream() as stream:
             timing = self._timing_at(stream.samplerate)

@@ -142,7 +142,7 @@ class Gantry(Positioner):
             off_m = np.linalg.norm(room_xyz_m - [pose.room_xyz_m for pose in poses], axis=1)
             if off_m.max() > self.settings.tolerance_m:
                 raise SetupError(
-                    f"{self.name} has no Z axis, and {describe(poses[off_m.argmax()])} is "
+                    f"{self.name} has no Z axis, and {describe(poses[int(off_m.argmax())])} is "
                     f"{off_m.max():.3f} m off its plane; check origin_m and [workspace]"
                 )
         return joints

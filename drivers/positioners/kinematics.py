@@ -60,7 +60,7 @@ class Kinematics:
     def joints(self, poses: Sequence[Pose]) -> Floats:
         """Return the joints [n, joints] that come nearest to poses. No attitude means level."""
         room_xyz_m = np.array([pose.room_xyz_m for pose in poses], dtype=float).reshape(-1, 3)
-        axes_deg = np.empty((len(poses), 0))
+        axes_deg: Floats = np.empty((len(poses), 0))
         if self.head:
             axes_deg = self.head.axes_deg(attitudes_deg(poses, self.head.heading_deg))
             room_xyz_m -= self.head.swing_m(self.head.attitude_deg(axes_deg))

@@ -64,7 +64,7 @@ class Marlin(Gantry):
         self._synchronise(b"")
         for line in ("G21", "G90", "M84 S0"):
             self._command(line)
-        across_m = np.ptp(self._limits()[:, :3], axis=0).sum() / MM_PER_M
+        across_m = float(np.ptp(self._limits()[:, :3], axis=0).sum()) / MM_PER_M
         axes = " ".join(np.compress(self.kinematics.is_driven, list(self.kinematics.letters)))
         self._command(f"G28 {axes}", _HOMING_S + PATIENCE * self.settings.travel_s(across_m))
         return self._joints()

@@ -217,7 +217,7 @@ class Nav2(Positioner):
     def _measure(self, message: Message) -> None:
         try:
             frame, place = message["header"]["frame_id"], place_of(message)
-        except (KeyError, TypeError):
+        except KeyError, TypeError:
             raise InstrumentError(f"{self.name} sent {message!r:.200} for a pose") from None
         if frame.lstrip("/") != self.settings.frame:
             raise SetupError(

@@ -34,7 +34,7 @@ class Rosbridge:
         self.close()
         try:
             uri = parse_uri(self._address)
-        except (WebSocketException, ValueError):
+        except WebSocketException, ValueError:
             uri = None
         if uri is None or uri.secure:
             raise SetupError(

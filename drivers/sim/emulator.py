@@ -2,11 +2,9 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 from drivers.errors import SetupError
-
-Entry = TypeVar("Entry")
 
 
 class Session(ABC):
@@ -37,7 +35,7 @@ class Emulator(Protocol):
     def open(self) -> Session: ...
 
 
-def choose(emulators: Mapping[str, Entry], name: str, driver: str) -> Entry:
+def choose[Entry](emulators: Mapping[str, Entry], name: str, driver: str) -> Entry:
     """Look up the emulator for an instrument's driver."""
     if driver not in emulators:
         raise SetupError(f"{name}: the {driver} driver has no emulator; use --simulate --direct")

@@ -161,7 +161,9 @@ class World(Room):
     def _flicker(self, time_s: Fraction) -> tuple[Floats, Complexes]:
         phase = 2 * np.pi * _turns(2 * self._mains_hz, time_s) * _FLICKER_HARMONICS
         amplitude_v = self.settings.flicker_v * _FLICKER_SHAPE
-        return 2.0 * self._mains_hz * _FLICKER_HARMONICS, amplitude_v * np.exp(1j * phase)
+        return 2.0 * self._mains_hz * _FLICKER_HARMONICS, np.multiply(
+            amplitude_v, np.exp(1j * phase), dtype=complex
+        )
 
     def _exact_start(self, start_s: float, rate_hz: float, samples: int) -> Fraction:
         """Undo the rounding of epoch seconds, which would break the phase of a gapless stream."""

@@ -137,7 +137,8 @@ def learn(
     physics, screened = review(physics, data, rough_expectation(physics, data))
     if hypers is None:
         hypers = _first_hypers(Linearised.of(physics, data.xyz_m, data.axes), data)
-    reach, last_step = np.ones(len(hypers)), np.zeros(len(hypers))
+    reach: Floats = np.ones(len(hypers))
+    last_step: Floats = np.zeros(len(hypers))
     caution, losses = 1.0, []
     for index in range(_MOST_ROUNDS):
         at = Linearised.of(physics, data.xyz_m, data.axes)

@@ -29,7 +29,7 @@ class Receiver:
         """Infer it from readings and their distances from the LEDs, both [n, LEDs]."""
         is_heard = ~np.isnan(rss)
         values, counts = np.unique(rss[is_heard], return_counts=True)
-        piles_up = counts >= max(3, 2 * counts[1:-1].max(initial=0) + 1, 0.002 * rss.size)
+        piles_up = counts >= max(3, 2 * int(counts[1:-1].max(initial=0)) + 1, 0.002 * rss.size)
         floor = values[0] if piles_up[0] and len(values) > 2 else -np.inf
         ceiling = values[-1] if piles_up[-1] and len(values) > 2 else np.inf
         is_nan_faint = _is_nan_faint(rss, distance_m)

@@ -114,7 +114,7 @@ class BeamInputs:
     scale: Floats
     """[n]"""
 
-    def take(self, rows: slice | Ints) -> "BeamInputs":
+    def take(self, rows: slice | Ints) -> BeamInputs:
         return BeamInputs(self.direction[rows], self.angle[rows], self.scale[rows])
 
 
@@ -127,7 +127,7 @@ class WallInputs:
     lean: Floats
     """[n, 3]: the normal less its mean."""
 
-    def take(self, rows: slice | Ints) -> "WallInputs":
+    def take(self, rows: slice | Ints) -> WallInputs:
         return WallInputs(self.xyz[rows], self.lean[rows])
 
 

@@ -103,7 +103,7 @@ class RadioMap:
         return _path_loss(xyz_m, self.sources) + self.level.at(xyz_m, self.places_m)
 
     def chance_heard(self, xyz_m: Floats) -> Floats:
-        least = min(0.03, self.mean_heard.mean() / 10)
+        least = min(0.03, float(self.mean_heard.mean()) / 10)
         return np.clip(self.mean_heard + self.heard.at(xyz_m, self.places_m), least, 0.97)
 
 

@@ -31,9 +31,9 @@ def fit_anchors(
         return measured_m - (ranges_m[:, 1:] - ranges_m[:, :1])
 
     misses = np.ma.masked_invalid(misses_m(np.zeros(4 * count)))
-    delays_m = np.ma.median(misses, axis=0)
-    sigma_m = 1.48 * float(np.ma.median(np.abs(misses - delays_m))) + 1e-4
-    delays_m = np.append(0.0, delays_m.filled(0.0))
+    medians_m = np.ma.median(misses, axis=0)
+    sigma_m = 1.48 * float(np.ma.median(np.abs(misses - medians_m))) + 1e-4
+    delays_m = np.append(0.0, medians_m.filled(0.0))
     # A delay that the rows do not clearly show is taken to be the nothing that zeroing leaves.
     delay_doubt_m = np.maximum(np.abs(delays_m), 0.1 * sigma_m)
     prior_m = np.column_stack([doubt_m, delay_doubt_m]).ravel()

@@ -59,7 +59,7 @@ class Linearised:
             is_in_view,
             geometry,
             jacobian,
-            list(map(priors.BeamInputs, geometry.direction, beams.angle, scale)),
+            list(map(priors.BeamInputs, geometry.direction, beams.angle, scale, strict=True)),
             priors.WallInputs(xyz_m / physics.span_m, normals - physics.rest),
             np.array(shapes),
         )

@@ -70,7 +70,7 @@ def grid_shape(size_m: Floats, nodes: int) -> Ints:
 
 def grid(low_m: Floats, high_m: Floats, shape: Ints) -> Floats:
     """Return the nodes [n, 3] of a box, corners included, with z running fastest."""
-    axes = map(np.linspace, low_m, high_m, shape)
+    axes = map(np.linspace, low_m, high_m, shape, strict=True)
     return np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1).reshape(-1, 3)
 
 

@@ -101,7 +101,8 @@ class Stfi(JointTraining, Estimator):
 
     def _locate(self, readings: Readings) -> Fixes:
         runs, mended = Runs.of(readings, self.interval_s_), self.intake_.mend(readings)
-        x, targets = self.inputs_.apply(self._rss(mended)), np.empty((len(readings), 6))
+        x = self.inputs_.apply(self._rss(mended))
+        targets: Floats = np.empty((len(readings), 6))
         if self.smooth:
             windows = runs.windows(runs.window_ends(min(self.stride, self.window)), self.window)
             targets = self._averaged(windows, self._run(x, windows))

@@ -50,7 +50,7 @@ def fit_unsurveyed(
         model.locator_ = replace(model.locator_, setting=setting, correction=None)
         return model.tracker()
 
-    factors = np.ones(len(gain))
+    factors: Floats = np.ones(len(gain))
     # At first the field is doubted as much as the gains are, so that no LED seems blocked.
     for doubt in (GAIN_DOUBT, BEAM_DOUBT):
         tracker = fitted(factors, doubt)
@@ -66,7 +66,8 @@ def _poses(leds_m: Floats, readings: Readings) -> tuple[Floats, Floats]:
         raise InputError(f"an LED is at z = {height_m:g} m; measure heights from the floor")
     low_m = np.append(leds_m[:, :2].min(axis=0) - height_m / 3, 0.0)
     high_m = np.append(leds_m[:, :2].max(axis=0) + height_m / 3, 0.75 * height_m)
-    rng, held_deg = np.random.default_rng(0), np.zeros((1, 3))
+    rng = np.random.default_rng(0)
+    held_deg: Floats = np.zeros((1, 3))
     if readings.attitude_deg is not None:
         is_read = ~np.isnan(readings.attitude_deg).any(axis=1)
         held_deg = readings.attitude_deg[is_read] if is_read.any() else held_deg

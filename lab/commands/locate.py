@@ -65,7 +65,7 @@ def command(
     path: Path | None,
     out: Path | None,
     noise: float | None,
-    table: "TableOptions",
+    table: TableOptions,
     as_json: bool,
     db_path: Path,
     **live: Any,
@@ -107,11 +107,11 @@ def _check_usage(context: click.Context) -> None:
 
 
 def _locate_file(
-    model: "Model",
+    model: Model,
     path: Path,
     out: Path | None,
     noise: float | None,
-    table: "TableOptions",
+    table: TableOptions,
     as_json: bool,
 ) -> None:
     from lab import fix_tables, output
@@ -129,7 +129,7 @@ def _locate_file(
 
 
 def _locate_live(
-    model: "Model",
+    model: Model,
     db_path: Path,
     as_json: bool,
     rig_path: Path | None,

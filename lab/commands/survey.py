@@ -60,10 +60,10 @@ def _pose_row(led: dict[str, Any]) -> list[str | None]:
     moved_mm = 1000 * math.dist(led["position_m"], led["listed_m"])
     return [
         led["name"],
-        *map(_within, led["position_m"], led["position_sigma_m"]),
+        *map(_within, led["position_m"], led["position_sigma_m"], strict=True),
         None if math.isnan(moved_mm) else f"{moved_mm:.0f}",
         _within(led["gain"], led["gain_sigma"]),
-        *map(_within, led["tilt_deg"], led["tilt_sigma_deg"]),
+        *map(_within, led["tilt_deg"], led["tilt_sigma_deg"], strict=True),
     ]
 
 
@@ -72,7 +72,7 @@ def _pattern_row(led: dict[str, Any], columns: list[int]) -> list[str | None]:
         led["name"],
         _within(led["half_angle_deg"], led["half_angle_sigma_deg"]),
         None if math.isnan(led["order"]) else f"{led['order']:.2f}",
-        *map(_within, led["pattern"][columns], led["pattern_sigma"][columns]),
+        *map(_within, led["pattern"][columns], led["pattern_sigma"][columns], strict=True),
     ]
 
 

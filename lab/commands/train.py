@@ -81,7 +81,7 @@ def command(
         raise click.ClickException(f"no method can be trained on {name!r}")
 
 
-def _trained(model: "Model") -> dict[str, Any]:
+def _trained(model: Model) -> dict[str, Any]:
     info = model.info
     return {
         "method": info.method,

@@ -27,7 +27,7 @@ def preset_text(name: str, **simulation: Any) -> str:
     return tomlkit.dumps(document)
 
 
-def load_preset(name: str, **simulation: Any) -> "Rig":
+def load_preset(name: str, **simulation: Any) -> Rig:
     """Return a preset's rig, with some keys of `[simulation]` replaced."""
     from lab.rigfile import parse_rig
 

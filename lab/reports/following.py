@@ -55,7 +55,10 @@ class Tail:
             stored = Stored.read(database, name, kept)
             if self.kept is not None and stored.counts.excluded != self.seen[1]:
                 kept = replace(kept, is_excluded=np.isin(kept.ids, [*database.exclusions(name)]))
-        self.kept, self.seen = kept, (new.ids.max(initial=self.seen[0]), stored.counts.excluded)
+        self.kept, self.seen = (
+            kept,
+            (int(new.ids.max(initial=self.seen[0])), stored.counts.excluded),
+        )
         last = self.recent[-1:]
         return replace(stored, rows=kept + last[~np.isin(last.ids, kept.ids[-1:])])
 

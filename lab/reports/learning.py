@@ -76,7 +76,7 @@ def learning_curve(
             means_m[size] = mean_error_m(chosen)
         except InputError:
             continue
-    means_m[len(train)] = metrics.errors_m(evaluation.fixes, test.room_xyz_m)[scored].mean()
+    means_m[len(train)] = float(metrics.errors_m(evaluation.fixes, test.room_xyz_m)[scored].mean())
     points, hours = np.array([*means_m]), None
     if stored.has_rig_clock:
         hours = stored.rig_time_s(stored.rows.time_s[stored.placed[points - 1]]) / 3600

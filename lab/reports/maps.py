@@ -38,7 +38,7 @@ class Scale:
     colours: ScalarMappable
 
     @classmethod
-    def of(cls, maps: Sequence[Map], label: str, palette: str) -> "Scale":
+    def of(cls, maps: Sequence[Map], label: str, palette: str) -> Scale:
         """Fit a scale to nearly all the values; logarithmic where they span decades."""
         values = np.concatenate([each.values for each in maps])
         values = values[np.isfinite(values)]

@@ -134,5 +134,5 @@ def scene_of(campaign: Campaign) -> Scene:
         tables = [("workspace", rig["workspace"]), ("room", rig["room"])]
         tables += [("keep-out", box) for box in rig["workspace"].get("keep_out", ())]
         return Scene(leds, [(kind, Box(min=box["min"], max=box["max"])) for kind, box in tables])
-    except (ValueError, KeyError):
+    except ValueError, KeyError:
         return Scene(leds)

@@ -51,7 +51,7 @@ def csv_text(table: Table, is_simulated: bool) -> str:
         rows = [[record.get(key) for key in header] for record in table.records]
     else:
         header, is_numeric = list(table.header), numeric_columns(table)
-        rows = [list(map(_bare, row, is_numeric)) for row in table.rows]
+        rows = [list(map(_bare, row, is_numeric, strict=True)) for row in table.rows]
     with io.StringIO() as file:
         writer = csv.writer(file)
         writer.writerow([*header, *[ORIGIN] * is_simulated])

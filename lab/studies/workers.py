@@ -16,11 +16,9 @@ from concurrent.futures import (
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 from optics.errors import VlplabError, import_extra
-
-Result = TypeVar("Result")
 
 _CONNECT_S = 10
 _THREAD_COUNTS = (
@@ -37,7 +35,9 @@ class Workers:
     executor: Executor
     count: Callable[[], int]
 
-    def results(self, work: Callable[..., Result], jobs: Iterable[tuple]) -> Iterator[Result]:
+    def results[Result](
+        self, work: Callable[..., Result], jobs: Iterable[tuple]
+    ) -> Iterator[Result]:
         """Yield results as they finish. Jobs hold data, so few are drawn ahead of the workers."""
         pending: set[Future[Result]] = set()
         for arguments in jobs:

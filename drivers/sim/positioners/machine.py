@@ -61,7 +61,7 @@ class Machine:
         self.steps_per_mm = np.minimum(_FINEST_STEPS_PER_MM, _STEP_RATE_HZ // self.speeds)
 
         self.limit_violations = 0
-        self._error = np.zeros(len(self.letters))
+        self._error: Floats = np.zeros(len(self.letters))
         """The true position less the controller's count."""
         start = self.limits.mean(axis=0)
         start[:3] = np.clip((low + high) / 2, *self.limits[:, :3])

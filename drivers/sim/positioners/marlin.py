@@ -36,7 +36,7 @@ class MarlinEmulator(Controller):
 
     def power_up(self, boot_s: float = _BOOT_S) -> None:
         self.machine.forget_position(self.stage.clock.now())
-        self._target = np.zeros(len(self.machine.letters))
+        self._target: Floats = np.zeros(len(self.machine.letters))
         self._line_number, self._feed_mm_min = 0, 1500.0
         self._is_stopped, self._is_deaf = False, True
         self.run_instead(self._boot(boot_s))
@@ -117,7 +117,7 @@ class MarlinEmulator(Controller):
             self.say("echo:Home XYZ First")
             return
         self._feed_mm_min = values.get("F", self._feed_mm_min)
-        target = np.array(list(map(values.get, machine.letters, self._target)))
+        target = np.array(list(map(values.get, machine.letters, self._target, strict=True)))
         if machine.is_past_limits(target):
             target = np.clip(target, *machine.limits)
         step = target - self._target

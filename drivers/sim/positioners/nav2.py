@@ -28,7 +28,7 @@ _AMCL_STEP_M = 0.25
 
 @dataclass
 class _Goal:
-    client: "_Client"
+    client: _Client
     id: str
     accepted_s: float
     ends_s: float
@@ -59,7 +59,7 @@ class Nav2Emulator:
         room_xyz_m, attitude_deg = self.stage.carriage.at(self.stage.clock.now())
         return self.settings.place(Pose(vector3(room_xyz_m), vector3(attitude_deg)))
 
-    def obey(self, client: "_Client", message: Message) -> None:
+    def obey(self, client: _Client, message: Message) -> None:
         match message["op"]:
             case "send_action_goal":
                 self._set_off(client, message["id"], place_of(message["args"]["pose"]))
@@ -86,7 +86,7 @@ class Nav2Emulator:
             if now_s >= goal.ends_s:
                 self._finish(goal, goal.status)
 
-    def _set_off(self, client: "_Client", goal_id: str, place: Place) -> None:
+    def _set_off(self, client: _Client, goal_id: str, place: Place) -> None:
         if self._strikes("silence"):
             return
         if self._strikes("rejected"):

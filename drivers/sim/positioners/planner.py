@@ -2,7 +2,7 @@
 
 import math
 from bisect import bisect_right
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -116,7 +116,7 @@ class Planner:
         self._publish_plan()
 
     def _corner_speeds(
-        self, speed: float, lengths: list[float], directions: list[Floats]
+        self, speed: float, lengths: list[float], directions: Sequence[Floats]
     ) -> list[float]:
         speeds = [speed]
         for (before, after), (incoming, outgoing) in zip(

@@ -48,7 +48,7 @@ def test_a_missing_extra_is_one_line_with_the_install_command(survey, monkeypatc
 
 
 @pytest.mark.parametrize(
-    ("version", "message"), [((3, 12), r"pip install.*gpflow"), ((3, 13), r"Python 3\.13")]
+    ("version", "message"), [((3, 14), r"pip install.*gpflow"), ((3, 15), r"Python 3\.15")]
 )
 def test_gpflow_says_why_it_is_not_there(survey, monkeypatch, version, message):
     data = survey.scattered(20)
