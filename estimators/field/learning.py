@@ -132,14 +132,15 @@ def learn(
 ) -> tuple[p.Physics, Floats, Screen, float]:
     """Maximise the marginal likelihood, from earlier hyperparameters if there are any.
 
-    The last result is the leave-one-out loss.
+    The last result is the leave-one-out loss. A step can overshoot, as when it moves a wall that
+    the light hardly shows, so the result is the round whose loss was least.
     """
     physics, screened = review(physics, data, rough_expectation(physics, data))
     if hypers is None:
         hypers = _first_hypers(Linearised.of(physics, data.xyz_m, data.axes), data)
     reach: Floats = np.ones(len(hypers))
     last_step: Floats = np.zeros(len(hypers))
-    caution, losses = 1.0, []
+    caution, rounds = 1.0, []
     for index in range(_MOST_ROUNDS):
         at = Linearised.of(physics, data.xyz_m, data.axes)
         noise = data.variance.T + at.noise(hypers)
@@ -150,16 +151,18 @@ def learn(
         gradient -= (hypers - priors.TYPICAL) / priors.DOUBT**2
         information += np.diag(priors.DOUBT**-2.0)
         step, reach = _bounded_step(hypers, gradient, information, reach, last_step)
-        hypers, last_step = hypers + step, step
-        physics = solution.applied(physics)
+        started = physics, hypers
+        physics, hypers, last_step = solution.applied(physics), hypers + step, step
         if index >= 2:
             expected = solution.expectation(at, screened, noise)
             physics, screened = review(physics, data, expected)
-            losses.append(expected.loss(data))
+            anchor = replace(started[0], min_incidence=physics.min_incidence)
+            rounds.append((anchor, started[1], screened, expected.loss(data)))
+            losses = [each[3] for each in rounds]
             is_level = len(losses) > 4 and min(losses[:-4]) - min(losses[-4:]) < data.rss.size / 200
             if is_level or (gradient @ step < 0.3 and solution.is_settled):
                 break
-    return physics, hypers, screened, losses[-1]
+    return min(rounds, key=lambda each: each[3])
 
 
 def _first_hypers(at: Linearised, data: Observations) -> Floats:
