@@ -121,7 +121,8 @@ def _fill_views(
             n_ahead = normal[through] if face % 2 else -normal[through]
             u, v, n_u, n_v = point[across], point[along], normal[across], normal[along]
             u_scale, v_scale = (side - 1) / size_m[across], (side - 1) / size_m[along]
-            reach = math.sqrt(min_cosine**2 - n_v**2) if min_cosine >= abs(n_v) else -1.0
+            # Where the two are equal, a fused multiply-add can round their difference below zero.
+            reach = math.sqrt(abs(min_cosine**2 - n_v**2)) if min_cosine >= abs(n_v) else -1.0
             s_middle, s_half = _visible(gap, -u, size_m[across] - u, n_ahead, n_u, reach)
             if s_half <= 0:
                 continue
