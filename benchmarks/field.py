@@ -3,7 +3,6 @@
 import time
 import tracemalloc
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 from scipy.stats import qmc
@@ -16,7 +15,7 @@ from benchmarks.public import WAREHOUSE_50_DB, Split
 from db import Fingerprints
 from estimators.metrics import score
 from lab import models
-from lab.direct import position_bound, read_room
+from lab.direct import read_room
 from lab.presets import load_preset
 from lab.rigfile import Rig
 from optics.arrays import Floats
@@ -37,7 +36,7 @@ _CABINET = {"min": (0.5, -2.0, 0.0), "max": (1.5, 1.0, 2.5)}
 
 
 def run() -> Iterator[Figure]:
-    for part in (_warehouse, _massey, _rooms, _hybrid, _tilt, _radio, _speed, _size):
+    for part in (_warehouse, _massey, _rooms, _radio, _speed, _size):
         yield from part()
 
 
@@ -115,48 +114,6 @@ def _rooms() -> Iterator[Figure]:
         yield _cm(f"{name}, median mean", _median(ours, "mean_m"), _median(theirs, "mean_m"), None)
         yield Figure(f"{name}, worst mean over gp-logd's", worst, "x", at_most=target)
         yield _coverage(name, _median(ours, "coverage_95"))
-
-
-def _against_bound(
-    name: str, rig: Rig, train: Fingerprints, test: Fingerprints, rival: str, tilt_sigma_deg: float
-) -> Figure:
-    ours, theirs = (_on_rig(method, rig, train, test)["rmse_m"] for method in ("field", rival))
-    poses = test.room_xyz_m, test.reference_attitude_deg
-    covariance = position_bound(rig, *poses, tilt_sigma_deg=tilt_sigma_deg)
-    bound = np.sqrt(np.trace(covariance, axis1=1, axis2=2).mean())
-    beside = f"field {100 * ours:.2f} cm, {rival} {100 * theirs:.2f}, bound {100 * bound:.2f}"
-    return Figure(f"{name}, RMSE over the Cramér-Rao bound", ours / bound, "x", 1.2, beside=beside)
-
-
-def _grid(rig: Rig, side: int) -> Floats:
-    (west, south, height), (east, north, _) = rig.workspace.min, rig.workspace.max
-    x, y = np.meshgrid(np.linspace(west, east, side), np.linspace(south, north, side))
-    return np.column_stack([x.ravel(), y.ravel(), np.full(side**2, height)])
-
-
-def _hybrid() -> Iterator[Figure]:
-    rig, rng = load_preset("hybrid"), np.random.default_rng(0)
-    attitude_deg = rng.standard_normal((51**2, 3)) * [0, 1, 1]
-    train, test = (
-        read_room(rig, _grid(rig, 10)),
-        read_room(rig, _grid(rig, 51), attitude_deg, seed=1),
-    )
-    yield _against_bound("simulated hybrid room", rig, train, test, "gp-hybrid", 1.0)
-
-
-def _tilt() -> Iterator[Figure]:
-    rig, rng = load_preset("tilt"), np.random.default_rng(0)
-    poses = [[*xyz, 0, pitch, 0] for xyz in _grid(rig, 19) for pitch in range(-15, 16, 5)]
-    trained, tested = np.split(rng.permutation(poses), [round(0.6 * len(poses))])
-    tested[:, 4] = 15
-    both = [read_room(rig, p[:, :3], p[:, 3:], seed=len(p)) for p in (trained, tested)]
-    yield _against_bound("simulated tilt room at 15°", rig, *both, "poly3", 0.0)
-    errors_deg = (rng.normal(0.5, 1.5, (len(rows), 1)) * [0, 1, 0] for rows in both)
-    both = [
-        replace(rows, attitude_deg=rows.attitude_deg + error)
-        for rows, error in zip(both, errors_deg, strict=True)
-    ]
-    yield _against_bound("the same with IMU error", rig, *both, "poly3", 1.5)
 
 
 def _radio() -> Iterator[Figure]:

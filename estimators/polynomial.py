@@ -23,7 +23,8 @@ from optics.pose import normal_of
 
 _MOST_TERMS = 2000
 _MOST_VALUES = 20_000_000
-_LEAST_TILT = np.radians(0.01)
+_LEAST_TILT = np.radians(0.5)
+"""Less spread than this is a level receiver's IMU noise, on which a fit would extrapolate."""
 
 
 @dataclass

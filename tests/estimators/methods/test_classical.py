@@ -106,3 +106,11 @@ def test_the_unit_of_rss_does_not_matter(survey, method):
     volts, nanoamps = data.train(method), data.with_rss(data.rss * 1e-9).train(method)
     scaled = unseen.with_rss(unseen.rss * 1e-9)
     assert_allclose(scaled.locate(nanoamps).position, unseen.locate(volts).position, atol=1e-3)
+
+
+def test_a_level_receivers_imu_noise_is_not_taken_for_tilt(survey):
+    data, rng = survey.scattered(100), np.random.default_rng(0)
+    model = estimators.make("poly3", leds=survey.leds)
+    model.fit(data.rss, data.xyz, attitude_deg=rng.normal(0, 0.02, (100, 3)))
+    shaken = model.predict(data.rss, attitude_deg=rng.normal(0, 0.3, (100, 3)))
+    assert_allclose(shaken, model.predict(data.rss, attitude_deg=np.zeros((100, 3))))
