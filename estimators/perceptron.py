@@ -32,8 +32,8 @@ class Perceptron(Regressor):
 
     @classmethod
     def of(cls, examples: Examples, hidden: Sequence[int], plan: Plan, seed: int) -> Self:
-        """Train, and start again if so many units die that a layer cannot carry the outputs."""
-        needed = min(examples.x.shape[1], examples.y.shape[1], *hidden)
+        """Train, and start again if so many units die that a layer cannot carry a position."""
+        needed = min(3, examples.x.shape[1], examples.y.shape[1], *hidden)
         tried = []
         with seeded(seed):
             for _ in range(_MOST_STARTS):
