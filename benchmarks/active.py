@@ -68,7 +68,9 @@ def for_field() -> Iterator[Figure]:
 
 
 def in_shadow() -> Iterator[Figure]:
-    yield from _savings("walls and a shadow", _shadowed, "field", 60, (60, 80, 120, 180), 25)
+    for points in (40, 60, 100):
+        sizes = (60, 80, 120, 180)
+        yield from _savings("walls and a shadow", _shadowed, "field", points, sizes, 25)
 
 
 def stopping() -> Iterator[Figure]:
